@@ -22,7 +22,7 @@ func TestNothingThatWasPromisedIsGone(t *testing.T) {
 	const path = "testdata/contract.txt"
 	g := whole(t)
 	facts := slices.Concat(toolFacts(t, g), commandFacts(t, rig.New(t, rig.Setup{}), nil), apiFacts(t))
-	for _, key := range configKeys("", config.JSONSchema()) {
+	for _, key := range configKeys("", config.JSONSchema(catalogue().Sections...)) {
 		facts = append(facts, "config "+key)
 	}
 	slices.Sort(facts)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,28 +22,54 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func loadText(t *testing.T, text string) (*config.Config, error) {
+// loaded is a config, with the names of the hosts, clusters and servers that its modules have.
+type loaded struct {
+	*config.Config
+	targets map[string][]string
+}
+
+func loadText(t *testing.T, text string) (loaded, error) {
 	path := filepath.Join(t.TempDir(), config.FileName)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(path)
-	if err == nil {
-		store := state.Open(t.TempDir())
-		_, err = gate.New(cfg, store, modules(cfg, store))
+	c := catalogue()
+	cfg, err := config.Load(path, c.Sections...)
+	if err != nil {
+		return loaded{}, err
 	}
-	return cfg, err
+	store, l := state.Open(t.TempDir()), loaded{cfg, map[string][]string{}}
+	modules := c.Modules(cfg, store)
+	for _, m := range modules {
+		l.targets[m.Param] = slices.Compact(slices.Sorted(slices.Values(append(l.targets[m.Param], m.TargetNames()...))))
+	}
+	_, err = gate.New(cfg, store, modules)
+	return l, err
+}
+
+func TestAServerMayHaveTheNameOfAModuleThatIsNotConfigured(t *testing.T) {
+	for _, name := range []string{"proxmox", "pve", "mssql", "dns", "notify"} {
+		if _, err := loadText(t, "servers: {"+name+": {command: /bin/false}}"); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for _, name := range []string{"docker", "docker-admin", "host", "lab", "tool"} {
+		if _, err := loadText(t, "servers: {"+name+": {command: /bin/false}}"); err == nil || !strings.Contains(err.Error(), "is taken") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }
 
 func TestTheReferenceConfigIsHarmlessAndShowsEveryKey(t *testing.T) {
 	text := read(t, config.FileName)
-	if cfg, err := loadText(t, text); err != nil || len(cfg.Hosts) != 1 || len(cfg.Proxmox)+len(cfg.MSSQL)+len(cfg.Servers)+len(cfg.Notify)+len(cfg.Rules)+len(cfg.Enable) > 0 {
+	if cfg, err := loadText(t, text); err != nil || len(cfg.targets["host"]) != 1 ||
+		len(cfg.targets["cluster"])+len(cfg.targets["server"])+len(cfg.Servers)+len(cfg.Notify)+len(cfg.Rules)+len(cfg.Enable) > 0 {
 		t.Errorf("as it stands: %+v, %v", cfg, err)
 	}
-	if cfg, err := loadText(t, regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAllString(text, "$1")); err != nil || len(cfg.Hosts) != 3 || len(cfg.Rules) != 3 {
+	if cfg, err := loadText(t, regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAllString(text, "$1")); err != nil || len(cfg.targets["host"]) != 3 || len(cfg.Rules) != 3 {
 		t.Errorf("with its examples in force: %v", err)
 	}
-	for _, path := range configKeys("", config.JSONSchema()) {
+	for _, path := range configKeys("", config.JSONSchema(catalogue().Sections...)) {
 		if key := path[strings.LastIndexByte(path, '.')+1:]; !regexp.MustCompile(`\b` + key + `:`).MatchString(text) {
 			t.Errorf("it does not show %s", path)
 		}

@@ -22,12 +22,13 @@ var update = flag.Bool("update", false, "write the generated files instead of ch
 // whole returns a gate with the reference config's tools all on, and one target for each module.
 func whole(t *testing.T) *gate.Gate {
 	t.Helper()
-	cfg, err := config.Load("testdata/one-of-each.yaml")
+	c := catalogue()
+	cfg, err := config.Load("testdata/one-of-each.yaml", c.Sections...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	store := state.Open(t.TempDir())
-	g, err := gate.New(cfg, store, modules(cfg, store))
+	g, err := gate.New(cfg, store, c.Modules(cfg, store))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +39,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	g := whole(t)
 	for path, want := range map[string][]byte{
 		"schema/tools.json":              indented(t, jsontree.From(schema.ListingsOf(g.Catalogue()))),
-		"schema/mcp-servers.schema.json": indented(t, config.JSONSchema()),
+		"schema/mcp-servers.schema.json": indented(t, config.JSONSchema(catalogue().Sections...)),
 		"docs/tools.md":                  toolReference(t, g),
 	} {
 		keepCurrent(t, path, want)

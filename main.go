@@ -21,20 +21,26 @@ import (
 	"labhand/schema"
 )
 
-func main() { os.Exit(cli.Main(modules)) }
+func main() { os.Exit(cli.Main(catalogue)) }
 
-// modules lists the catalogue, in the order of the menu.
-func modules(cfg *config.Config, store *state.Store) []*schema.Module {
-	hosts := machine.Hosts(cfg.Hosts)
-	return append([]*schema.Module{
-		lab.New(cfg),
-		lab.Menu(),
-		notify.Module(cfg),
-		docker.New(hosts),
-		systemd.New(hosts),
-		host.New(hosts),
-		network.New(cfg.Network, store),
-		proxmox.New(cfg.Proxmox),
-		mssql.New(cfg.MSSQL),
-	}, gateway.Modules(cfg, store)...)
+// catalogue lists the modules' config sections, and the modules in the order of the menu.
+func catalogue() cli.Catalogue {
+	machines, pve, sql, lan := machine.DefaultSection(), &proxmox.Section{}, &mssql.Section{}, &network.Section{}
+	return cli.Catalogue{
+		Sections: []any{machines, pve, sql, lan},
+		Modules: func(cfg *config.Config, store *state.Store) []*schema.Module {
+			hosts := machine.Hosts(machines.Hosts)
+			return append([]*schema.Module{
+				lab.New(cfg),
+				lab.Menu(),
+				notify.Module(cfg),
+				docker.New(hosts),
+				systemd.New(hosts),
+				host.New(hosts),
+				network.New(lan.Network, store),
+				proxmox.New(pve.Clusters),
+				mssql.New(sql.Servers),
+			}, gateway.Modules(cfg, store)...)
+		},
+	}
 }

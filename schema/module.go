@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 )
@@ -27,8 +28,28 @@ type Module struct {
 	Providers []*Provider
 	// Shared holds what the backends of several modules use, such as a host's connection. It is closed with them.
 	Shared []io.Closer
+	// Slices are the module's parts of the built-in profiles.
+	Slices []Slice
+	// Words are what operators call the module's things, separated by spaces, for tool_search.
+	Words string
+	// IsForeign is set for another server's module.
+	IsForeign bool
 
 	check func(ctx context.Context, reader any) ([]Finding, error)
+}
+
+// Slice is one module's part of a built-in profile. Parts of the same name make one profile.
+type Slice struct {
+	Name  string
+	Tools []string
+}
+
+// Slice puts tools in built-in profiles. Both lists are separated by spaces. Tokens hold profiles
+// by name, so one that has been released never gains a write or critical tool.
+func (m *Module) Slice(profiles string, tools ...string) {
+	for name := range strings.FieldsSeq(profiles) {
+		m.Slices = append(m.Slices, Slice{name, strings.Fields(strings.Join(tools, " "))})
+	}
 }
 
 // Builder is a module under construction. R is the backend as read tools and plans see it, an

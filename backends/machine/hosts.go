@@ -12,6 +12,14 @@ import (
 	"labhand/schema"
 )
 
+// Section is the part of the config that the Docker, systemd and host modules share.
+type Section struct {
+	Hosts map[string]Config `yaml:"hosts" help:"Machines for the docker_, systemd_ and host_ tools. Default: this one, as local."`
+}
+
+// DefaultSection has this machine alone.
+func DefaultSection() *Section { return &Section{Hosts: map[string]Config{"local": {}}} }
+
 // Config is one entry under hosts.
 type Config struct {
 	SSH        string      `yaml:"ssh" filled:"true" help:"user@host:port, or a Host of ~/.ssh/config. Without it, the host is this machine."`

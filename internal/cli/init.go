@@ -39,7 +39,7 @@ func (a *app) initCommand() *cobra.Command {
 				return fmt.Errorf("%s exists, and was left as it is", path)
 			}
 			if named == "" {
-				if err := hidesNothing(); err != nil {
+				if err := a.hidesNothing(); err != nil {
 					return err
 				}
 			}
@@ -57,8 +57,8 @@ func (a *app) initCommand() *cobra.Command {
 
 // hidesNothing fails if a new config in the user's directory would take the place of the machine's.
 // Root's commands would then no longer find the service's tokens and requests.
-func hidesNothing() error {
-	switch cfg, err := config.Load(""); {
+func (a *app) hidesNothing() error {
+	switch cfg, err := config.Load("", a.catalogue().Sections...); {
 	case errors.Is(err, fs.ErrPermission):
 		return nil // it is of no use to this account
 	case err != nil:
@@ -74,7 +74,7 @@ func hidesNothing() error {
 func (a *app) localHost(ctx context.Context) string {
 	var present []string
 	var notes strings.Builder
-	for _, m := range a.modules(config.Default(), state.Open(os.DevNull)) {
+	for _, m := range a.catalogue().Modules(config.Default(), state.Open(os.DevNull)) {
 		if m.Param != "host" || len(m.Targets) == 0 {
 			continue
 		}

@@ -26,13 +26,18 @@ import (
 	"labhand/schema"
 )
 
-// Modules builds the catalogue for a config. It must not touch the network.
-type Modules func(*config.Config, *state.Store) []*schema.Module
+// Catalogue is what a binary offers. A new one is made for each reading of the config.
+type Catalogue struct {
+	// Sections are the modules' parts of the config, for config.Load.
+	Sections []any
+	// Modules builds the modules from the sections. It must not touch the network.
+	Modules func(*config.Config, *state.Store) []*schema.Module
+}
 
 // app is one run of the program.
 type app struct {
-	modules Modules
-	input   *bufio.Reader
+	catalogue func() Catalogue
+	input     *bufio.Reader
 
 	configPath, label, connect string
 	grant                      gate.Grant
@@ -49,9 +54,9 @@ type failure struct{ error }
 type misuse struct{ error }
 
 // Main runs the command line and returns the exit status.
-func Main(modules Modules) int {
+func Main(catalogue func() Catalogue) int {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
-	a := &app{modules: modules, input: bufio.NewReader(os.Stdin)}
+	a := &app{catalogue: catalogue, input: bufio.NewReader(os.Stdin)}
 	err := a.root().Execute()
 	if a.opened != nil {
 		a.opened.Close()
@@ -129,7 +134,8 @@ func takes(least, most int) cobra.PositionalArgs {
 
 // load reads the config and builds a gate on it.
 func (a *app) load() (*gate.Gate, error) {
-	cfg, err := config.Load(a.configPath)
+	catalogue := a.catalogue()
+	cfg, err := config.Load(a.configPath, catalogue.Sections...)
 	if errors.Is(err, fs.ErrPermission) && a.configPath == "" {
 		err = fmt.Errorf("%w\nIf that is the service's config, use sudo or --connect. For one of your own, run: labhand init", err)
 	}
@@ -143,7 +149,7 @@ func (a *app) load() (*gate.Gate, error) {
 	} else if became {
 		a.owner = accountName()
 	}
-	g, err := gate.New(cfg, store, a.modules(cfg, store))
+	g, err := gate.New(cfg, store, catalogue.Modules(cfg, store))
 	if err != nil {
 		return nil, misuse{err}
 	}

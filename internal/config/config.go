@@ -6,20 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"labhand/backends/machine"
-	"labhand/backends/mssql"
-	"labhand/backends/network"
-	"labhand/backends/proxmox"
 	"labhand/backends/upstream"
 	"labhand/schema"
 )
 
-// Config is the whole of mcp-servers.yaml.
+// Config is mcp-servers.yaml, but for the modules' own sections.
 type Config struct {
-	Hosts     map[string]machine.Config  `yaml:"hosts"     help:"Machines for the docker_, systemd_ and host_ tools. Default: this one, as local."`
-	Proxmox   map[string]proxmox.Config  `yaml:"proxmox" help:"Proxmox VE clusters or single nodes, for the pve_ tools."`
-	MSSQL     map[string]mssql.Config    `yaml:"mssql" help:"SQL Server instances, for the mssql_ tools."`
-	Network   network.Config             `yaml:"network" help:"What the net_, dns_, tls_ and http_ tools may reach. By default, nothing."`
 	Servers   map[string]upstream.Config `yaml:"servers" help:"Other MCP servers, whose tools are offered as <name>_<tool>."`
 	Profiles  map[string]Profile         `yaml:"profiles"  help:"Slices of your own, for --profile."`
 	Enable    []Pattern                  `yaml:"enable"    help:"Tools that are off by default and should exist."`
@@ -113,7 +105,6 @@ func (a *Audit) Validate() error {
 // Default is the config that an empty file gives.
 func Default() *Config {
 	return &Config{
-		Hosts: map[string]machine.Config{"local": {}},
 		Protected: Globs(
 			"labhand.service", "labhand@*.service", "ssh.service", "ssh.socket", "sshd.service", "sshd.socket",
 			"networking.service", "NetworkManager.service", "systemd-networkd.service", "systemd-networkd.socket",

@@ -26,10 +26,12 @@ import (
 //	Broken error      is set when a reference inside can't be resolved, instead of failing the load
 //	Validate() error  runs last; an error that begins "key: " is placed at that key
 type decoder struct {
-	dir     string
-	files   map[*yaml.Node]string
-	secrets []string
-	faults  []error
+	dir string
+	// sections share the top level with Config.
+	sections []any
+	files    map[*yaml.Node]string
+	secrets  []string
+	faults   []error
 	// unresolved is the Broken field of the target being read, if any.
 	unresolved *error
 }
@@ -100,11 +102,19 @@ func IsName(text string) bool {
 		strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_.-") == ""
 }
 
-// keyed lists the fields of a struct that have a key.
-func keyed(t reflect.Type) (keys []string, fields []reflect.StructField) {
-	for _, f := range reflect.VisibleFields(t) {
-		if key, _, _ := strings.Cut(f.Tag.Get("yaml"), ","); key != "" && key != "-" {
-			keys, fields = append(keys, key), append(fields, f)
+// field is a field of a struct that has a key.
+type field struct {
+	value reflect.Value
+	tag   reflect.StructTag
+}
+
+// keyed lists the fields of a struct, after those of the sections that share its level.
+func keyed(own reflect.Value, sections []any) (keys []string, fields []field) {
+	for _, value := range append(schema.Each(sections, func(s any) reflect.Value { return reflect.ValueOf(s).Elem() }), own) {
+		for _, f := range reflect.VisibleFields(value.Type()) {
+			if key, _, _ := strings.Cut(f.Tag.Get("yaml"), ","); key != "" && key != "-" {
+				keys, fields = append(keys, key), append(fields, field{value.FieldByIndex(f.Index), f.Tag})
+			}
 		}
 	}
 	return keys, fields
@@ -118,11 +128,15 @@ func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
 		defer func() { d.unresolved = outer }()
 	}
 	faults := len(d.faults)
-	keys, fields := keyed(into.Type())
+	var sections []any
+	if path == "" {
+		sections = d.sections
+	}
+	keys, fields := keyed(into, sections)
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := pair[0].Value
 		if i := slices.Index(keys, key); i >= 0 {
-			d.decode(pair[1], into.FieldByIndex(fields[i].Index), join(path, key), fields[i].Tag)
+			d.decode(pair[1], fields[i].value, join(path, key), fields[i].tag)
 		} else if near := schema.Near(key, keys); len(near) > 0 && !strings.Contains(key, ":") {
 			d.fault(pair[0], join(path, key), "unknown key; did you mean %s?", near[0])
 		} else if name, _, glued := strings.Cut(key, ":"); glued {

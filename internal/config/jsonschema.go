@@ -8,12 +8,12 @@ import (
 )
 
 // JSONSchema describes the config file, for editors.
-func JSONSchema() jsontree.Value {
+func JSONSchema(sections ...any) jsontree.Value {
 	head := jsontree.Obj().With("$schema", jsontree.Str("http://json-schema.org/draft-07/schema#")).With("title", jsontree.Str(FileName))
-	return jsontree.Obj(append(head.Members, describe(reflect.TypeFor[Config](), "").Members...)...)
+	return jsontree.Obj(append(head.Members, describe(reflect.TypeFor[Config](), "", sections...).Members...)...)
 }
 
-func describe(t reflect.Type, enum string) jsontree.Value {
+func describe(t reflect.Type, enum string, sections ...any) jsontree.Value {
 	typed := func(names ...string) jsontree.Value { return jsontree.Obj().With("type", jsontree.Strings(names)) }
 	switch {
 	case t.Kind() == reflect.Pointer:
@@ -34,10 +34,10 @@ func describe(t reflect.Type, enum string) jsontree.Value {
 		return typed("string", "number", "boolean")
 	}
 	properties := jsontree.Obj()
-	keys, fields := keyed(t)
+	keys, fields := keyed(reflect.Zero(t), sections)
 	for i, f := range fields {
-		property := describe(f.Type, f.Tag.Get("enum"))
-		if help := f.Tag.Get("help"); help != "" {
+		property := describe(f.value.Type(), f.tag.Get("enum"))
+		if help := f.tag.Get("help"); help != "" {
 			property = property.With("description", jsontree.Str(help))
 		}
 		properties = properties.With(keys[i], property)

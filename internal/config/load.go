@@ -47,13 +47,14 @@ func home() string {
 }
 
 // Load reads the config at path, or else the first one found, and its drop-ins. Its error has one
-// line for each fault, with the file, line and key.
-func Load(path string) (*Config, error) {
+// line for each fault, with the file, line and key. Each section points to a struct, which
+// holds a module's top-level keys and their defaults.
+func Load(path string, sections ...any) (*Config, error) {
 	files, dir, err := locate(cmp.Or(path, os.Getenv("LABHAND_CONFIG")))
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder{dir: dir, files: map[*yaml.Node]string{}}
+	d := &decoder{dir: dir, sections: sections, files: map[*yaml.Node]string{}}
 	var merged *yaml.Node
 	for _, file := range files {
 		root, err := d.parse(file)

@@ -10,11 +10,17 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"labhand/backends/machine"
 	"labhand/internal/config"
 )
 
+type loaded struct {
+	*config.Config
+	*machine.Section
+}
+
 // load writes the main file and pairs of further name and content, and loads them.
-func load(t *testing.T, main string, more ...string) (*config.Config, error) {
+func load(t *testing.T, main string, more ...string) (loaded, error) {
 	t.Helper()
 	dir := t.TempDir()
 	files := append([]string{config.FileName, main}, more...)
@@ -27,7 +33,9 @@ func load(t *testing.T, main string, more ...string) (*config.Config, error) {
 			t.Fatal(err)
 		}
 	}
-	return config.Load(dir)
+	hosts := machine.DefaultSection()
+	cfg, err := config.Load(dir, hosts)
+	return loaded{cfg, hosts}, err
 }
 
 const clean = `hosts:

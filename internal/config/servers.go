@@ -14,15 +14,24 @@ func ServerPrefix(name string) string {
 	return strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToLower(name)) + "_"
 }
 
-// checkServerNames keeps a server's tools from passing for labhand's, or another server's, in a
-// slice or a rule that goes by how names begin.
+// Overlap returns the first of the prefixes under which a tool's name could also begin with prefix, if any.
+func Overlap(prefix string, prefixes []string) string {
+	for _, other := range prefixes {
+		if strings.HasPrefix(prefix, other) || strings.HasPrefix(other, prefix) {
+			return other
+		}
+	}
+	return ""
+}
+
+// checkServerNames keeps a server's tools from passing for another server's.
 func (c *Config) checkServerNames() error {
 	const maxBytes = 20
-	taken := strings.Fields("lab_ tool_ gate_ menu_ notify_ docker_ systemd_ host_ pve_ proxmox_ mssql_ network_ net_ dns_ tls_ http_")
+	var taken []string
 	for _, name := range slices.Sorted(maps.Keys(c.Servers)) {
 		prefix := ServerPrefix(name)
-		if i := slices.IndexFunc(taken, func(other string) bool { return strings.HasPrefix(prefix, other) || strings.HasPrefix(other, prefix) }); i >= 0 {
-			return fmt.Errorf("servers: give %s another name, since %s is taken as the start of tools' names", name, taken[i])
+		if other := Overlap(prefix, taken); other != "" {
+			return fmt.Errorf("servers: give %s another name, since %s is taken as the start of tools' names", name, other)
 		}
 		if len(name) > maxBytes {
 			return fmt.Errorf("servers: the name %s is longer than %d characters", name, maxBytes)

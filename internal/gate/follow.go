@@ -19,6 +19,8 @@ const (
 	SearchTool = "tool_search"
 )
 
+const relayName = "gate"
+
 // pollEvery is how often a request that another process may answer or finish is read again.
 const pollEvery = 100 * time.Millisecond
 
@@ -34,10 +36,11 @@ type callInput struct {
 
 // relayModule holds the tools whose answer is that of another call.
 func relayModule() *schema.Module {
-	m := &schema.Module{Name: "gate"}
+	m := &schema.Module{Name: relayName}
 	schema.Relay[callInput](m, CallTool, "Run a tool found with tool_search.")
 	schema.Relay[jobInput](m, JobTool, "Wait for a running job or an approval request, and get its result.").
 		Keywords("still running, finished yet, approved yet, pending request, cancel job, abort scan")
+	m.Slice(Compact, "lab_overview", SearchTool, CallTool)
 	return m
 }
 

@@ -60,9 +60,13 @@ type Notifier interface {
 
 // New checks the config against the catalogue, and returns the gate.
 func New(cfg *config.Config, store *state.Store, modules []*schema.Module) (*Gate, error) {
+	modules, err := withoutClashes(cfg, append(slices.Clone(modules), relayModule()))
+	if err != nil {
+		return nil, err
+	}
 	g := &Gate{
 		Config: cfg, Store: store, Redactor: schema.Redactor{}.With(cfg.Secrets...),
-		modules: append(slices.Clone(modules), relayModule()), byName: map[string]*schema.Tool{}, activity: &activity{},
+		modules: modules, byName: map[string]*schema.Tool{}, activity: &activity{},
 	}
 	g.open, g.close = context.WithCancel(context.Background())
 	for _, m := range g.modules {

@@ -43,6 +43,7 @@ func Servers(cfg *config.Config, store *state.Store) []*Server {
 
 func (s *Server) module() *schema.Module {
 	m := schema.NewModule[*Server, *Server](s.Name, "")
+	m.IsForeign = true
 	// An approval is bound to where the name points, and a command line or a URL may hold a credential.
 	address := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", s.config.Command, s.config.Args, s.config.URL)))
 	m.AddTarget(s.Name, address, s.config.TargetConfig, func() (*Server, *Server, error) { return s, s, nil })

@@ -27,6 +27,7 @@ func Module(cfg *config.Config) *schema.Module {
 	}
 	schema.Write(m, "lab_notify", "Send the operator a message on their phone.", planMessage, sendMessage).Auto().
 		Keywords("alert me, ping me, tell the owner, push notification, text me, let me know, page, escalate, ntfy, wake me")
+	m.Slice("oncall", "lab_notify")
 	return m.Module
 }
 

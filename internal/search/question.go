@@ -22,8 +22,8 @@ type question struct {
 	terms [][]string
 	// asks is set for a question about how things are, and orders for a wish to change them.
 	asks, orders bool
-	// modules are those whose things the question names.
-	modules map[string]bool
+	// namesModule is set if it has a word for some module's things.
+	namesModule bool
 }
 
 func split(text string) []string {
@@ -65,12 +65,6 @@ func parse(text string, known map[string]float64) question {
 		q.orders = strings.Contains(orderWords, " "+words[0]+" ")
 	}
 	own := distinct(terms(text + " " + kindsOfValues(text)))
-	q.modules = map[string]bool{}
-	for module, words := range moduleTerms() {
-		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(own, word) }) {
-			q.modules[module] = true
-		}
-	}
 	synonyms := synonymTable()
 	for _, term := range own {
 		forms := append([]string{term}, synonyms[term]...)
@@ -123,4 +117,9 @@ func kindsOfValues(text string) string {
 		}
 	}
 	return strings.Join(kinds, " ")
+}
+
+// names reports whether the question has a word for the document's module.
+func (q question) names(d *document) bool {
+	return slices.ContainsFunc(q.terms, func(forms []string) bool { return slices.Contains(d.module, forms[0]) })
 }

@@ -26,10 +26,15 @@ type document struct {
 	weights map[string]float64
 	name    []string
 	phrases [][]string
+	// module holds the terms that name the tool's module. The tools that span modules have none.
+	module []string
 }
 
 func index(tool *schema.Tool) *document {
 	d := &document{tool: tool, weights: map[string]float64{}, name: terms(tool.Name)}
+	if tool.Module.Words != "" {
+		d.module = terms(tool.Module.Name + " " + tool.Module.Words)
+	}
 	add := func(weight float64, texts ...string) {
 		for _, term := range distinct(terms(strings.Join(texts, " "))) {
 			d.weights[term] += weight
@@ -38,7 +43,7 @@ func index(tool *schema.Tool) *document {
 	add(inName, tool.Name)
 	add(inKeywords, tool.SearchWords()...)
 	add(inDescription, tool.Description)
-	add(inModule, tool.Module.Name, moduleWords()[tool.Module.Name])
+	add(inModule, tool.Module.Name, tool.Module.Words)
 	var params []string
 	for _, p := range tool.Params() {
 		if p.Name != tool.Module.Param && p.Name != "limit" && p.Name != "offset" {
@@ -76,6 +81,7 @@ func (x *Index) Rank(tools []*schema.Tool, text string) []*schema.Tool {
 		return math.Log(1 + (float64(len(tools))-frequency[term]+0.5)/(frequency[term]+0.5))
 	}
 	q, scores := parse(text, frequency), map[*schema.Tool]float64{}
+	q.namesModule = slices.ContainsFunc(documents, q.names)
 	for _, d := range documents {
 		if q.text == d.tool.Name {
 			return []*schema.Tool{d.tool}
@@ -123,7 +129,7 @@ func (d *document) match(q question, rarity func(string) float64) float64 {
 	} else if q.orders && read {
 		score *= 0.7
 	}
-	if _, named := moduleTerms()[d.tool.Module.Name]; named && len(q.modules) > 0 && !q.modules[d.tool.Module.Name] {
+	if q.namesModule && d.module != nil && !q.names(d) {
 		score *= 0.6
 	}
 	return score

@@ -17,26 +17,6 @@ const orderWords = " switch throw start stop restart reboot shut turn kill bounc
 
 const particles = " on off up down away back out "
 
-// moduleWords are what operators call each module's things.
-func moduleWords() map[string]string {
-	return map[string]string{
-		"docker":  "container compose podman stack image",
-		"systemd": "service unit daemon systemctl journal",
-		"host":    "machine server box linux",
-		"proxmox": "pve hypervisor cluster vm vmid lxc guest node container",
-		"mssql":   "sql server database db query table index",
-		"network": "net lan dns port ip url subnet",
-	}
-}
-
-var moduleTerms = sync.OnceValue(func() map[string][]string {
-	all := map[string][]string{}
-	for module, words := range moduleWords() {
-		all[module] = terms(module + " " + words)
-	}
-	return all
-})
-
 // Each line has everyday words, and after the colon the terms of ours that they may stand for.
 const synonyms = `
 vm, lxc, ct, vmid, qemu, virtual: guest

@@ -62,7 +62,18 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Events(m, "docker_events", findEvents)
 	schema.Lookup(m, "docker_containers", findMatches)
 	schema.Checks(m, check)
+	declareSlices(m.Module)
+	m.Words = "container compose podman stack image"
 	return m.Module
+}
+
+func declareSlices(m *schema.Module) {
+	m.Slice("triage oncall", "docker_inspect docker_logs")
+	m.Slice("oncall", "docker_start docker_restart")
+	m.Slice("docker", "docker_containers docker_inspect docker_logs docker_stats docker_top docker_events docker_stacks",
+		"docker_start docker_stop docker_restart docker_stack_start docker_stack_stop docker_stack_restart")
+	m.Slice("docker-admin", "docker_containers docker_stacks docker_images docker_volumes docker_networks docker_disk_usage",
+		"docker_info docker_image_updates docker_pull docker_stack_update docker_remove docker_volume_remove docker_prune docker_exec")
 }
 
 func declareReads(m builder) {

@@ -59,7 +59,13 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Lookup(m, "host_status", lookupHost)
 	schema.Lookup(m, "host_ports", lookupListeners)
 	schema.Checks(m, checks)
+	declareSlices(m.Module)
+	m.Words = "machine server box linux"
 	return m.Module
+}
+
+func declareSlices(m *schema.Module) {
+	m.Slice("host", "host_status host_disks host_dir_sizes host_processes host_ports host_reboot")
 }
 
 // scaled divides a value that may be unknown.

@@ -16,6 +16,11 @@ type module = schema.Builder[db.Reader, *db.Client]
 // upkeepLimit is how long a rebuild or a backup is followed.
 const upkeepLimit = 12 * time.Hour
 
+// Section is the module's part of the config.
+type Section struct {
+	Servers map[string]db.Config `yaml:"mssql" help:"SQL Server instances, for the mssql_ tools."`
+}
+
 // New declares the tools, for the configured servers.
 func New(servers map[string]db.Config) *schema.Module {
 	m := schema.NewModule[db.Reader, *db.Client]("mssql", "server")
@@ -41,7 +46,19 @@ func New(servers map[string]db.Config) *schema.Module {
 	schema.Events(m, "mssql_deadlocks", deadlockEvents)
 	schema.Lookup(m, "mssql_databases", lookup)
 	schema.Checks(m, checks)
+	declareSlices(m.Module)
+	m.Words = "sql server database db query table index"
 	return m.Module
+}
+
+func declareSlices(m *schema.Module) {
+	m.Slice("triage oncall", "mssql_blocking")
+	m.Slice("mssql", "mssql_server mssql_access mssql_sessions mssql_requests mssql_blocking mssql_transactions mssql_deadlocks",
+		"mssql_top_queries mssql_query_store mssql_waits mssql_memory mssql_file_io mssql_tempdb mssql_databases mssql_backups mssql_kill")
+	m.Slice("mssql-upkeep", "mssql_databases mssql_tables mssql_backups mssql_jobs mssql_file_space mssql_index_fragmentation mssql_index_usage",
+		"mssql_missing_indexes mssql_statistics mssql_index_rebuild mssql_statistics_update mssql_backup_create")
+	m.Slice("mssql-data", "mssql_databases mssql_tables mssql_table mssql_definition mssql_query mssql_explain",
+		"mssql_insert mssql_update mssql_delete mssql_execute")
 }
 
 type changed struct {

@@ -59,6 +59,11 @@ type backend struct {
 	store Store
 }
 
+// Section is the module's part of the config.
+type Section struct {
+	Network network.Config `yaml:"network" help:"What the net_, dns_, tls_ and http_ tools may reach. By default, nothing."`
+}
+
 // New declares the tools, which exist once the network section has a key.
 func New(config network.Config, store Store) *schema.Module {
 	m := schema.NewModule[reader, backend]("network", "")
@@ -96,7 +101,14 @@ func New(config network.Config, store Store) *schema.Module {
 	schema.Problems(m, "tls_check", certificateProblems)
 	schema.Lookup(m, "net_discover", lookupDevices)
 	schema.Checks(m, checks)
+	declareSlices(m.Module)
+	m.Words = "net lan dns port ip url subnet"
 	return m.Module
+}
+
+func declareSlices(m *schema.Module) {
+	m.Slice("triage oncall", "http_check")
+	m.Slice("network", "net_discover net_scan net_ping net_trace net_port_check dns_lookup dns_compare tls_check http_check net_baseline_save net_wake")
 }
 
 // resolve takes a target from a caller to an address that a single check may reach.

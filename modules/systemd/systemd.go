@@ -73,5 +73,14 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Events(m, "systemd_logs", events)
 	schema.Lookup(m, "systemd_units", lookup)
 	schema.Checks(m, checks)
+	declareSlices(m.Module)
+	m.Words = "service unit daemon systemctl journal"
 	return m.Module
+}
+
+func declareSlices(m *schema.Module) {
+	m.Slice("triage oncall", "systemd_unit systemd_logs")
+	m.Slice("oncall", "systemd_start systemd_restart")
+	m.Slice("systemd", "systemd_units systemd_unit systemd_unit_file systemd_timers systemd_logs systemd_boots systemd_start systemd_stop",
+		"systemd_restart systemd_reload systemd_enable systemd_disable systemd_reset_failed systemd_daemon_reload")
 }

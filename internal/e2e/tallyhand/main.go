@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"labhand/backends/machine"
 	"labhand/internal/cli"
 	"labhand/internal/config"
 	"labhand/internal/state"
@@ -62,17 +63,21 @@ func add(_ context.Context, t *tally, in input) (result, error) {
 }
 
 func main() {
-	os.Exit(cli.Main(func(cfg *config.Config, store *state.Store) []*schema.Module {
-		t := &tally{file: filepath.Join(filepath.Dir(cfg.Files[0]), "tally")}
-		steps, _ := strconv.ParseInt(os.Getenv("TALLY_DIE_AT"), 10, 64)
-		t.left.Store(steps)
-		store.Now = func() time.Time { t.step(); return time.Now() }
-
-		m := schema.NewModule[*tally, *tally]("tally", "")
-		m.AddTarget("tally", "", schema.TargetConfig{}, func() (*tally, *tally, error) { return t, t, nil })
-		schema.Read(m, "tally_ping", "Do nothing.", func(context.Context, *tally, struct{}) (result, error) { return result{}, nil })
-		schema.Write(m, "tally_add", "Add a line.", plan, add)
-		schema.Critical(m, "tally_force", "Add a line.", plan, add)
-		return []*schema.Module{m.Module}
+	os.Exit(cli.Main(func() cli.Catalogue {
+		return cli.Catalogue{Sections: []any{machine.DefaultSection()}, Modules: modules}
 	}))
+}
+
+func modules(cfg *config.Config, store *state.Store) []*schema.Module {
+	t := &tally{file: filepath.Join(filepath.Dir(cfg.Files[0]), "tally")}
+	steps, _ := strconv.ParseInt(os.Getenv("TALLY_DIE_AT"), 10, 64)
+	t.left.Store(steps)
+	store.Now = func() time.Time { t.step(); return time.Now() }
+
+	m := schema.NewModule[*tally, *tally]("tally", "")
+	m.AddTarget("tally", "", schema.TargetConfig{}, func() (*tally, *tally, error) { return t, t, nil })
+	schema.Read(m, "tally_ping", "Do nothing.", func(context.Context, *tally, struct{}) (result, error) { return result{}, nil })
+	schema.Write(m, "tally_add", "Add a line.", plan, add)
+	schema.Critical(m, "tally_force", "Add a line.", plan, add)
+	return []*schema.Module{m.Module}
 }
