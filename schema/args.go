@@ -26,6 +26,8 @@ type Args struct {
 	Target string
 	// Values holds each parameter as text, with defaults filled in, for rules to match.
 	Values map[string][]string
+	// Reason is why the caller wants a change, in its own words. It is no part of the call's identity.
+	Reason string
 	// Input is the tool's input struct.
 	Input any
 
@@ -129,7 +131,15 @@ func (a *Args) take(t *Tool, p Param, value jsontree.Value, input reflect.Value,
 	if err != nil {
 		return err
 	}
+	if p.Name == reasonParam && t.Tier != TierRead {
+		if a.Reason = strings.TrimSpace(canonical.Text); !p.foreign {
+			return nil
+		}
+	}
 	a.Values[p.Name] = texts(canonical)
+	if t.Tier != TierRead && !p.unstored && slices.ContainsFunc(a.Values[p.Name], func(text string) bool { return strings.Contains(text, Redacted) }) {
+		return fmt.Errorf("holds %s, which stands for a secret that labhand hid, and would be stored in its place. Leave that part as it is, or ask the operator", Redacted)
+	}
 	a.named = a.named || p.names
 	switch {
 	case p.foreign:

@@ -6,17 +6,27 @@ import (
 	"errors"
 	"strings"
 	"time"
+
+	"labhand/schema/jsontree"
 )
 
 // defaultApplyLimit is generous, since giving up on a change leaves its outcome unknown.
 const defaultApplyLimit = 5 * time.Minute
 
-// Change is a plan that is bound to its target and ready to be applied.
+// Change is a plan that is bound to its target and ready to be applied. Plan describes its fields.
 type Change struct {
 	Summary string
 	Objects []Object
 	Stops   bool
 	Target  *Target
+
+	Details  []Detail
+	Effects  []Effect
+	Unseen   []string
+	Drifts   []Drift
+	Critical string
+	Sources  []Object
+	Makes    []Object
 
 	tool  *Tool
 	apply func(ctx context.Context, writer any) (any, error)
@@ -29,7 +39,13 @@ func (t *Tool) Plan(ctx context.Context, args Args) (*Change, error) {
 	}))
 	only, err := answers.one(t.Module)
 	if err != nil {
-		return nil, err
+		e := *AsError(err)
+		for _, a := range answers.failed {
+			if a.value != nil {
+				e.sources = append(e.sources, a.value.Sources...)
+			}
+		}
+		return nil, &e
 	}
 	for _, a := range answers.failed {
 		if !a.err.absent && !errors.Is(a.err, ErrLeftOut) {
@@ -46,6 +62,9 @@ func (t *Tool) Plan(ctx context.Context, args Args) (*Change, error) {
 	return change, nil
 }
 
+// SourcesOf returns the Sources of a plan that failed.
+func SourcesOf(err error) []Object { return AsError(err).sources }
+
 // ErrLeftOut is wrapped by a Guard's error for a target that the rules keep from the caller.
 var ErrLeftOut = errors.New("a rule denies")
 
@@ -56,7 +75,7 @@ func (c *Change) Apply(ctx context.Context) (*Result, error) {
 		run: func(ctx context.Context, _, writer any) (any, error) { return c.apply(ctx, writer) },
 	}.on(ctx, c.Target)
 	if err == nil {
-		return c.tool.single(c.Target, value), nil
+		return c.result(value), nil
 	}
 	e := AsError(err)
 	_, panicked := errors.AsType[panicError](err)
@@ -65,4 +84,14 @@ func (c *Change) Apply(ctx context.Context) (*Result, error) {
 			Hint("Check the state before asking for it again")
 	}
 	return nil, e
+}
+
+// result names the target in the result's undo, where there are several.
+func (c *Change) result(value any) *Result {
+	result := c.tool.single(c.Target, value)
+	if undo, m := result.fields.Get("undo"), c.tool.Module; !undo.IsNull() && m.Several() {
+		args := jsontree.Obj(undo.Get("args").Members...).With(m.Param, jsontree.Str(c.Target.Name))
+		return result.With("undo", undo.With("args", args))
+	}
+	return result
 }

@@ -35,6 +35,7 @@ type Error struct {
 
 	absent, unsent bool
 	cause          error
+	sources        []Object
 }
 
 // Errorf returns an error with a code. The format may use %w.

@@ -47,6 +47,7 @@ func foreignParams(input jsontree.Value) []Param {
 	for _, m := range input.Get("properties").Members {
 		p := Param{
 			Name: m.Key, Type: m.Value.Get("type").Text, Help: m.Value.Get("description").Text, foreign: true,
+			unstored: m.Key == reasonParam || m.Key == "message",
 			Required: slices.Contains(texts(input.Get("required")), m.Key), kind: reflect.TypeFor[string](),
 		}
 		items := m.Value.Get("items")

@@ -23,6 +23,7 @@ type JSON struct{ jsontree.Value }
 //
 //	json:"container"     its name
 //	arg:"required,name"  required; name says that it names an object, to be looked for on every target
+//	arg:"unstored"       a change only compares or sends it, so it may hold [redacted]
 //	help:"..."           its description
 //	enum:"cpu,memory"    its choices
 //	default:"cpu"        its value when omitted, which is added to the description
@@ -39,6 +40,7 @@ type Param struct {
 	Unlisted bool
 
 	names    bool
+	unstored bool
 	foreign  bool
 	nested   jsontree.Value // the schema of a foreign parameter that is not flat
 	min, max *float64
@@ -46,12 +48,12 @@ type Param struct {
 	index    []int // nil for the parameters that the tool's own input does not hold
 }
 
-// Params lists the tool's parameters: its own, then limit and offset, then the target.
+// Params lists the tool's parameters: its own, then limit and offset or reason, then the target.
 func (t *Tool) Params() []Param { return t.params() }
 
 func (t *Tool) buildParams() []Param {
 	if t.IsForeign() {
-		return foreignParams(t.foreign)
+		return t.withReason(foreignParams(t.foreign))
 	}
 	var params []Param
 	for _, f := range jsontree.Fields(t.in) {
@@ -64,6 +66,7 @@ func (t *Tool) buildParams() []Param {
 			Param{Name: "limit", Type: "integer", Default: strconv.Itoa(DefaultLimit), min: new(1.0), kind: integer},
 			Param{Name: "offset", Type: "integer", min: new(0.0), kind: integer})
 	}
+	params = t.withReason(params)
 	if m := t.Module; m.Param != "" {
 		params = append(params, Param{
 			Name: m.Param, Type: "string", Enum: m.TargetNames(), kind: reflect.TypeFor[string](),
@@ -73,11 +76,27 @@ func (t *Tool) buildParams() []Param {
 	return params
 }
 
+const (
+	reasonParam    = "reason"
+	maxReasonBytes = 1000
+)
+
+// withReason adds the reason that every change takes, unless another server's tool has its own.
+func (t *Tool) withReason(params []Param) []Param {
+	if t.Tier == TierRead || slices.ContainsFunc(params, func(p Param) bool { return p.Name == reasonParam }) {
+		return params
+	}
+	return append(params, Param{Name: reasonParam, Type: "string", unstored: true, max: new(float64(maxReasonBytes)), kind: reflect.TypeFor[string]()})
+}
+
+// NamesObject reports whether the parameter's value is resolved to an object.
+func (p Param) NamesObject() bool { return p.names }
+
 func newParam(f jsontree.Field) Param {
 	flags := strings.Split(f.Tag.Get("arg"), ",")
 	p := Param{
 		Name: f.Key, Help: f.Tag.Get("help"), Default: f.Tag.Get("default"), From: f.Tag.Get("from"),
-		Required: slices.Contains(flags, "required"), names: slices.Contains(flags, "name"),
+		Required: slices.Contains(flags, "required"), names: slices.Contains(flags, "name"), unstored: slices.Contains(flags, "unstored"),
 		min: boundTag(f, "min"), max: boundTag(f, "max"), kind: f.Type, index: f.Index,
 	}
 	if enum := f.Tag.Get("enum"); enum != "" {

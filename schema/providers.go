@@ -63,17 +63,19 @@ type Report struct {
 	Healthy map[string]int
 	Events  []Event
 	Matches []Match
+	Objects []Object
 	Skipped []Skipped
 }
 
 // Topic is the kind of question that a provider answers.
 type Topic int
 
-// The topics, for lab_overview, lab_timeline and lab_find.
+// The topics, for lab_overview, lab_timeline, lab_find and labhand check.
 const (
 	TopicProblems Topic = iota
 	TopicEvents
 	TopicLookup
+	TopicObjects
 )
 
 // Question is what is put to a provider: a Window for events, a Query for a look-up.
@@ -105,6 +107,15 @@ func Events[R, W any](m Builder[R, W], tool string, find func(context.Context, R
 // Lookup offers a module's names, addresses and ports to lab_find.
 func Lookup[R, W any](m Builder[R, W], tool string, find func(context.Context, R, string) (Report, error)) {
 	m.provide(TopicLookup, tool, func(ctx context.Context, r R, q Question) (Report, error) { return find(ctx, r, q.Query) })
+}
+
+// Inventory lists all that a module's tools could touch, under the names that rules see, so that
+// labhand check can tell which names in the config match nothing.
+func Inventory[R, W any](m Builder[R, W], tool string, list func(context.Context, R) ([]Object, error)) {
+	m.provide(TopicObjects, tool, func(ctx context.Context, r R, _ Question) (Report, error) {
+		objects, err := list(ctx, r)
+		return Report{Objects: objects}, err
+	})
 }
 
 func (m Builder[R, W]) provide(topic Topic, tool string, run func(context.Context, R, Question) (Report, error)) {

@@ -45,40 +45,6 @@ type Tool struct {
 	plan      func(ctx context.Context, reader, input any) (*Change, error)
 }
 
-// Plan is what a change will do, worked out before anyone is asked.
-type Plan[D any] struct {
-	// Summary is the one sentence that the approver reads. It states every input that matters.
-	Summary string
-	// Objects are all that the change touches. An approval is void once their identities differ.
-	Objects []Object
-	// Stops is set when the change stops or disables its objects, which is critical for protected names.
-	Stops bool
-	// Data is all that the apply step gets.
-	Data D
-}
-
-// Object is something that a call touches.
-type Object struct {
-	// Name is the resolved name, which rules match as target.
-	Name string `json:"name"`
-	// ID is what tells this object from a later one of the same name. It does not drift.
-	ID string `json:"id,omitempty"`
-	// Aliases are other names that rules may use for it: a VMID, a unit's alias, its stack.
-	Aliases []string `json:"aliases,omitempty"`
-}
-
-// Names lists the object's name and its aliases.
-func (o Object) Names() []string { return append([]string{o.Name}, o.Aliases...) }
-
-// NamesOf lists the objects' resolved names.
-func NamesOf(objects []Object) []string {
-	var names []string
-	for _, object := range objects {
-		names = append(names, object.Name)
-	}
-	return names
-}
-
 // Read declares a tool that changes nothing. Out is a struct; if it is or embeds a Page, the
 // tool covers all targets and takes limit and offset.
 func Read[R, W, In, Out any](m Builder[R, W], name, description string, read func(context.Context, R, In) (Out, error)) *Tool {
@@ -124,17 +90,13 @@ func declareChange(m *Module, name, description string, tier Tier, planner, appl
 	t := declare(m, name, description, tier, plan.Type().In(2), apply.Type().Out(0))
 	t.plan = func(ctx context.Context, reader, input any) (*Change, error) {
 		p, err := plan.call(ctx, reader, reflect.ValueOf(input))
-		if err != nil {
-			return nil, err
+		change := p.Interface().(planned).change()
+		change.tool = t
+		change.apply = func(ctx context.Context, writer any) (any, error) {
+			out, err := apply.call(ctx, writer, p.FieldByName("Data"))
+			return out.Interface(), err
 		}
-		objects, _ := reflect.TypeAssert[[]Object](p.FieldByName("Objects"))
-		return &Change{
-			Summary: p.FieldByName("Summary").String(), Objects: objects, Stops: p.FieldByName("Stops").Bool(), tool: t,
-			apply: func(ctx context.Context, writer any) (any, error) {
-				out, err := apply.call(ctx, writer, p.FieldByName("Data"))
-				return out.Interface(), err
-			},
-		}, nil
+		return &change, err
 	}
 	return t
 }

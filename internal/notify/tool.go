@@ -32,7 +32,7 @@ func Module(cfg *config.Config) *schema.Module {
 }
 
 type messageInput struct {
-	Message string `json:"message" arg:"required" max:"2000"`
+	Message string `json:"message" arg:"required,unstored" max:"2000"`
 }
 
 type sent struct {

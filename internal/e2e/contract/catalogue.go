@@ -46,7 +46,7 @@ func (tool Tool) isRead() bool { return tool.Tier == "read" }
 // params are the parameters that a suite's own cases have to cover.
 func (tool Tool) params() []jsontree.Member {
 	return slices.DeleteFunc(parse(tool.InputSchema).Get("properties").Members, func(m jsontree.Member) bool {
-		return tool.isList() && (m.Key == "limit" || m.Key == "offset")
+		return tool.isList() && (m.Key == "limit" || m.Key == "offset") || !tool.isRead() && m.Key == "reason"
 	})
 }
 
@@ -80,6 +80,12 @@ func Covered(t *testing.T, tools []Tool, suites []Suite) {
 		}
 		if !tool.isRead() && slices.ContainsFunc(own, func(c Case) bool { return c.After == nil || c.Plan == "" }) {
 			t.Errorf("a case of the change %s lacks Plan or After", tool.Name)
+		}
+		if !tool.isRead() && !slices.ContainsFunc(own, func(c Case) bool { return c.Drift != nil || c.Constant != "" }) {
+			t.Errorf("no case of the change %s has Drift or Constant", tool.Name)
+		}
+		if !parse(tool.OutputSchema).Get("properties").Get("undo").IsNull() && !slices.ContainsFunc(own, func(c Case) bool { return c.Undone != nil }) {
+			t.Errorf("no case of the change %s has Undone", tool.Name)
 		}
 	}
 }

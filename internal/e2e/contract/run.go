@@ -2,7 +2,6 @@ package contract
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -142,55 +141,4 @@ func (r *run) read(t *testing.T, c Case) {
 	if r.tool(c.Tool).isList() && c.Key != "-" && !r.shown[c.Tool+".offset"] {
 		r.page(t, c, args)
 	}
-}
-
-func (r *run) change(t *testing.T, c Case) {
-	r.ran++
-	if c.Setup != nil {
-		c.Setup(t)
-	}
-	args, before := c.args(t), r.Snapshot(t)
-	asked := r.agent.Call(t, c.Tool, string(args.JSON()))
-	if c.Plan == "" {
-		c.expect(t, asked)
-		r.unchanged(t, before, "a refused change")
-		return
-	}
-	sentence, _, _ := strings.Cut(strings.TrimPrefix(asked.Text, "approval_required: "), " Request ")
-	if asked.Code() != "approval_required" || !regexp.MustCompile(c.Plan).MatchString(sentence) {
-		t.Fatalf("want approval_required for %s, got: %s", c.Plan, asked.Text)
-	}
-	if r.tool(c.Tool).Tier == "critical" && !strings.Contains(asked.Text, "TOTP") {
-		t.Errorf("a critical change asks for no code: %s", asked.Text)
-	}
-	if again := r.agent.Call(t, c.Tool, string(args.JSON())); again.Request(t) != asked.Request(t) {
-		t.Errorf("repeating the call made another request: %s", again.Text)
-	}
-	if c.Fails == "" {
-		r.vary(c, args, func(other jsontree.Value) bool { return r.plan(t, c.Tool, other) != sentence })
-	}
-	r.unchanged(t, before, "plans and unapproved calls")
-
-	r.agent.Approve(t, asked)
-	c.expect(t, r.agent.Finish(t, c.Tool, string(args.JSON())))
-	if c.After != nil {
-		c.After(t)
-	}
-}
-
-// plan returns the sentence of a dry run, or nothing if the call is refused.
-func (r *run) plan(t *testing.T, tool string, args jsontree.Value) string {
-	words := []string{"call", tool, "--dry-run", "--json"}
-	for _, m := range args.Members {
-		if m.Value.Kind == jsontree.String {
-			words = append(words, m.Key+"="+m.Value.Text)
-		} else {
-			words = append(words, m.Key+"="+string(m.Value.JSON()))
-		}
-	}
-	out := r.agent.Try(t, words...)
-	if out.Status != 0 && !regexp.MustCompile(`^(invalid|not_found|conflict|denied|failed): `).MatchString(out.Stderr) {
-		t.Fatalf("labhand %v: %s", words, out.Stderr)
-	}
-	return parse([]byte(out.Stdout)).Get("plan").Text
 }

@@ -33,6 +33,9 @@ type World struct {
 	Setup rig.Setup
 	// Snapshot describes all that the module's tools could change, and nothing that drifts.
 	Snapshot func(t *testing.T) string
+	// Up maps each name that runs to something that differs once it has been restarted or cut off,
+	// such as its start time. It leaves out what comes and goes by itself.
+	Up func(t *testing.T) map[string]string
 	// Secrets are planted where the tools will come across them. Each has at least 12 characters.
 	Secrets []string
 	// Break returns a setup whose backend has the fault, with a time-out of about a second. If it
@@ -87,4 +90,12 @@ type Case struct {
 	// After looks at the backend, not through labhand, to see that the change was made. A change
 	// that succeeds needs one.
 	After func(t *testing.T)
+	// Drift changes the world so that the plan would read otherwise, and returns what puts it back.
+	// An approval from before must then be void. Each change needs a case with Drift or Constant.
+	Drift func(t *testing.T) (restore func())
+	// Constant says why the tool's plan reads the same in every world.
+	Constant string
+	// Undone looks at the backend after the result's undo has been approved and run. Each tool that
+	// gives an undo needs a case with it.
+	Undone func(t *testing.T)
 }
