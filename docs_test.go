@@ -66,7 +66,7 @@ func TestTheReferenceConfigIsHarmlessAndShowsEveryKey(t *testing.T) {
 		len(cfg.targets["cluster"])+len(cfg.targets["server"])+len(cfg.Servers)+len(cfg.Notify)+len(cfg.Rules)+len(cfg.Enable) > 0 {
 		t.Errorf("as it stands: %+v, %v", cfg, err)
 	}
-	if cfg, err := loadText(t, regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAllString(text, "$1")); err != nil || len(cfg.targets["host"]) != 3 || len(cfg.Rules) != 3 {
+	if cfg, err := loadText(t, regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAllString(text, "$1")); err != nil || len(cfg.targets["host"]) != 3 || len(cfg.Rules) != 4 {
 		t.Errorf("with its examples in force: %v", err)
 	}
 	for _, path := range configKeys("", config.JSONSchema(catalogue().Sections...)) {

@@ -69,8 +69,9 @@ hosts:
 
 # For each object that a call touches, the first rule that matches decides.
 #rules:
-#  - {tool: [docker_stop, docker_stack_stop, docker_remove], target: "pihole*", action: deny, message: DNS must stay up.}
-#  - {tool: docker_restart, host: nas, action: notify, max: 3/1h}
+#  - {tool: [docker_containers, docker_inspect, docker_logs, docker_start], object: "pihole*", action: auto}
+#  - {object: "pihole*", action: deny, message: DNS must stay up.}
+#  - {tool: docker_restart, host: nas, target: "web*", action: notify, max: 3/1h}   # target is another name for object
 #  - {tool: http_check, args: {url: "re:/(admin|login)"}, caller: bob, action: deny}
 
 # Names that it is critical to stop or disable. This replaces the default list.

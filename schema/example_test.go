@@ -73,7 +73,7 @@ func Example() {
 		}
 	}
 	// Output:
-	// {"type":"object","properties":{"lamp":{"type":"string"}},"required":["lamp"]}
+	// {"type":"object","properties":{"lamp":{"type":"string"},"reason":{"type":"string"}},"required":["lamp"]}
 	// not_found: no lamp named "dsek". Near names: desk.
 	// Turn off the lamp desk.
 }

@@ -35,6 +35,9 @@ func (r *Result) With(key string, value jsontree.Value) *Result {
 	return &extended
 }
 
+// Field returns one of the result's own fields, before it is redacted or cut.
+func (r *Result) Field(key string) jsontree.Value { return r.fields.Get(key) }
+
 // Encode returns the result as compact JSON of at most limit bytes, with clean applied to every
 // string first. A list is cut at whole rows. Anything else, and a single row that is too large,
 // has its longest strings and arrays cut. Every cut is stated where it was made.

@@ -106,6 +106,11 @@ func Relay[In any](m *Module, name, description string) *Tool {
 	return declare(m, name, description, TierRead, reflect.TypeFor[In](), reflect.TypeFor[struct{}]())
 }
 
+// RelayChange declares a tool whose changes are those of other tools. The gate makes them.
+func RelayChange[In, Out any](m *Module, name, description string) *Tool {
+	return declare(m, name, description, TierWrite, reflect.TypeFor[In](), reflect.TypeFor[Out]())
+}
+
 func declare(m *Module, name, description string, tier Tier, in, out reflect.Type) *Tool {
 	t := &Tool{Name: name, Description: description, Tier: tier, Module: m, in: in, out: out}
 	// Reflection waits for first use: start-up pays only for the tools of its slice.

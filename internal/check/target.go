@@ -105,8 +105,8 @@ func (t *target) call(ctx context.Context, tool *schema.Tool, arguments jsontree
 	}
 	reply := t.view.Call(ctx, gate.Call{Caller: t.Caller, Tool: tool.Name, Arguments: arguments.JSON(), Patient: true})
 	if reply.Pending != nil {
-		_, _ = t.view.Gate().Store.Withdraw(reply.Pending.ID, "it was only a check") // else it expires
-		return outcome{item: t.item(Skipped, tool.Name, "A rule has it go through the operator.")}, true
+		_, _ = t.view.Gate().Store.Withdraw(ctx, reply.Pending.ID, "it was only a check") // else it expires
+		return outcome{item: t.item(Skipped, tool.Name, "A rule requires approval for it.")}, true
 	}
 	if e := reply.Err; e != nil {
 		// A row may be gone by now, or be of a kind that the tool is not for.

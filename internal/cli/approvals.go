@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,20 +17,20 @@ import (
 	"labhand/schema/jsontree"
 )
 
-// desk is where requests are answered: this account's state, or a service.
-type desk interface {
+// approvals is where requests are answered: this account's state, or a service.
+type approvals interface {
 	Requests(ctx context.Context, all bool) ([]gate.Listed, error)
 	Request(ctx context.Context, id string) (gate.Listed, error)
-	Decide(ctx context.Context, id string, approve bool, decision gate.Decision) (gate.Listed, error)
+	Decide(ctx context.Context, ids []string, approve bool, decision gate.Decision) ([]gate.Listed, error)
 }
 
-func (a *app) desk() (desk, error) {
+func (a *app) approvals() (approvals, error) {
 	if a.connect != "" {
 		return a.remote()
 	}
 	approver := a.approver()
 	g, err := a.gate()
-	return gate.Desk{Gate: g, Approver: approver}, err
+	return gate.Approvals{Gate: g, Approver: approver}, err
 }
 
 // approver is the person at the keyboard: under sudo, the one who ran it.
@@ -44,7 +46,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "approvals", Short: "List the requests that wait for an answer, or to be run", Args: takes(0, 0),
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
-			d, err := a.desk()
+			d, err := a.approvals()
 			if err != nil {
 				return err
 			}
@@ -60,7 +62,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 				lines := [][]string{{"ID", "STATUS", "TIER", "CALLER", "AGE", "WHAT"}}
 				for _, r := range requests {
 					age := schema.Duration(time.Since(r.Created).Round(time.Second)).String()
-					lines = append(lines, []string{r.ID, string(r.Status), string(r.Tier), schema.Printable(r.Caller), age, schema.Printable(r.Summary)})
+					lines = append(lines, []string{r.ID, r.Standing(), string(r.Tier), schema.Printable(r.Caller), age, schema.Printable(r.Summary)})
 				}
 				writeAligned(os.Stdout, "", lines)
 			}
@@ -78,40 +80,31 @@ func (a *app) approveCommand() *cobra.Command {
 		decision gate.Decision
 	)
 	cmd := &cobra.Command{
-		Use: "approve ID", Short: "Approve a request", Args: takes(1, 1), ValidArgsFunction: a.completeRequests,
-		RunE: run(func(cmd *cobra.Command, args []string) error {
-			d, err := a.desk()
+		Use: "approve ID...", Short: "Approve requests, with one code for all", Args: takes(1, -1), ValidArgsFunction: a.completeRequests,
+		RunE: run(func(cmd *cobra.Command, ids []string) error {
+			d, err := a.approvals()
 			if err != nil {
 				return err
 			}
 			ctx := untilSignal(cmd.Context())
-			request, err := d.Request(ctx, args[0])
+			requests, err := showRequests(ctx, d, ids)
 			if err != nil {
 				return err
 			}
-			showRequest(os.Stdout, request)
-			if request.Status == state.Pending {
+			if waiting := schema.Where(requests, func(r gate.Listed) bool { return r.Status == state.Pending }); len(waiting) > 0 {
 				if !yes && !a.confirm(ctx, "Approve?") {
 					return errors.New("not approved; the request still waits. Without a terminal, pass --yes")
 				}
-				a.askForCode(ctx, request, &decision)
+				a.askForCode(ctx, waiting, &decision)
 			}
-			progress, stop := showProgress(request.Tool)
-			if local, ok := d.(gate.Desk); ok {
+			progress, stop := showProgress(requests[0].Tool)
+			if local, ok := d.(gate.Approvals); ok {
 				local.Progress = progress
 				d = local
 			}
-			request, err = d.Decide(ctx, request.ID, true, decision)
-			if stop(); err != nil && request.Status == state.Approved {
-				return fmt.Errorf("%w\nIt is approved, and has not run. It runs when the agent repeats its call", err)
-			} else if err != nil {
-				return err
-			}
-			if decision.Run {
-				return printReply(gate.Reply{Result: request.Result, Err: request.Error}, false)
-			}
-			fmt.Printf("Approved. It runs when the agent repeats its call, until %s.\n", request.Expires.Local().Format("15:04"))
-			return nil
+			requests, err = d.Decide(ctx, ids, true, decision)
+			stop()
+			return errors.Join(printApproved(requests), err)
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask again")
@@ -120,17 +113,63 @@ func (a *app) approveCommand() *cobra.Command {
 	return a.connectable(cmd)
 }
 
+func showRequests(ctx context.Context, d approvals, ids []string) (requests []gate.Listed, _ error) {
+	for _, id := range ids {
+		request, err := d.Request(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		requests = append(requests, request)
+	}
+	for _, request := range requests {
+		if showRequest(os.Stdout, request); len(requests) > 1 {
+			fmt.Println()
+		}
+	}
+	return requests, nil
+}
+
 func showRequest(out *os.File, request gate.Listed) {
 	fmt.Fprintln(out, schema.Printable(request.Summary))
+	call := request.Tool
+	if len(request.Steps) == 0 { // each step shows its own
+		call += " " + string(request.Arguments)
+	}
 	writeAligned(out, "  ", [][]string{
-		{"call:", schema.Printable(request.Tool + " " + string(request.Arguments))},
+		{"call:", schema.Printable(call)},
 		{"tier:", string(request.Tier)},
 		{"asked:", cell(jsontree.From(request.Created)) + " by " + schema.Printable(request.Caller)},
 	})
+	for _, line := range gate.Lines(request.Shown, request.Steps) {
+		fmt.Fprintln(out, strings.TrimRight("  "+line, " "))
+	}
 }
 
-func (a *app) askForCode(ctx context.Context, request gate.Listed, decision *gate.Decision) {
-	if request.Tier == schema.TierCritical && decision.Code == "" && isTerminal(os.Stdin) {
+// printApproved gives each request's result, or says when it will run.
+func printApproved(requests []gate.Listed) (faults error) {
+	for _, r := range requests {
+		label := ""
+		if len(requests) > 1 {
+			label = r.ID + ": "
+		}
+		switch fault := r.Fault(); {
+		case fault != nil:
+			faults = errors.Join(faults, fmt.Errorf("%s%w", label, fault))
+		case r.Status == state.Approved:
+			fmt.Printf("%sApproved. It runs when the agent repeats its call, until %s.\n", label, r.Expires.Local().Format("15:04"))
+		case r.Status == state.Done:
+			if label != "" {
+				fmt.Println(label + "Done.")
+			}
+			faults = errors.Join(faults, printReply(gate.Reply{Result: r.Result}, false))
+		}
+	}
+	return faults
+}
+
+func (a *app) askForCode(ctx context.Context, requests []gate.Listed, decision *gate.Decision) {
+	critical := slices.ContainsFunc(requests, func(r gate.Listed) bool { return r.Tier == schema.TierCritical })
+	if critical && decision.Code == "" && isTerminal(os.Stdin) {
 		decision.Code = a.prompt(ctx, "TOTP code: ")
 	}
 }
@@ -138,14 +177,14 @@ func (a *app) askForCode(ctx context.Context, request gate.Listed, decision *gat
 func (a *app) denyCommand() *cobra.Command {
 	var decision gate.Decision
 	cmd := &cobra.Command{
-		Use: "deny ID", Short: "Deny a request, or take back an approval that has not been used", Args: takes(1, 1), ValidArgsFunction: a.completeRequests,
+		Use: "deny ID...", Short: "Deny requests, or take back approvals that have not been used", Args: takes(1, -1), ValidArgsFunction: a.completeRequests,
 		RunE: run(func(cmd *cobra.Command, args []string) error {
-			d, err := a.desk()
+			d, err := a.approvals()
 			if err != nil {
 				return err
 			}
-			request, err := d.Decide(cmd.Context(), args[0], false, decision)
-			if err == nil {
+			requests, err := d.Decide(cmd.Context(), args, false, decision)
+			for _, request := range requests {
 				fmt.Println("Denied:", schema.Printable(request.Summary))
 			}
 			return err
@@ -157,7 +196,7 @@ func (a *app) denyCommand() *cobra.Command {
 
 func (a *app) completeRequests(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var ids []string
-	if d, err := a.desk(); err == nil {
+	if d, err := a.approvals(); err == nil {
 		requests, _ := d.Requests(cmd.Context(), false) // there is then nothing to offer
 		for _, r := range requests {
 			ids = append(ids, r.ID+"\t"+schema.Printable(r.Summary))

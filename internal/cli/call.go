@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"labhand/internal/gate"
+	"labhand/internal/state"
 	"labhand/schema"
 	"labhand/schema/jsontree"
 )
@@ -35,11 +37,11 @@ func (a *app) callCommand() *cobra.Command {
 			}
 			ctx := untilSignal(cmd.Context())
 			if dryRun {
-				return printReply(view.DryRun(ctx, call), asJSON)
+				return printPreview(view.DryRun(ctx, call), asJSON)
 			}
 			reply := callWithProgress(ctx, view, call)
 			if reply.Pending != nil && isTerminal(os.Stdin) && isTerminal(os.Stderr) {
-				if err := a.askInPlace(ctx, gate.Desk{Gate: view.Gate(), Approver: approver}, view.Gate().List(reply.Pending)); err != nil {
+				if err := a.askInPlace(ctx, gate.Approvals{Gate: view.Gate(), Approver: approver}, view.Gate().List(reply.Pending)); err != nil {
 					return err
 				}
 				reply = callWithProgress(ctx, view, call)
@@ -80,18 +82,33 @@ func callWithProgress(ctx context.Context, view *gate.View, call gate.Call) gate
 }
 
 // askInPlace has the person at the terminal answer their own request.
-func (a *app) askInPlace(ctx context.Context, d gate.Desk, request gate.Listed) error {
+func (a *app) askInPlace(ctx context.Context, d gate.Approvals, request gate.Listed) error {
 	showRequest(os.Stderr, request)
 	var err error = schema.Errorf(schema.Denied, "not approved, so nothing was changed")
 	if a.confirm(ctx, "Go ahead?") {
 		var decision gate.Decision
-		a.askForCode(ctx, request, &decision)
-		_, err = d.Decide(ctx, request.ID, true, decision)
+		a.askForCode(ctx, []gate.Listed{request}, &decision)
+		_, err = d.Decide(ctx, []string{request.ID}, true, decision)
 	}
 	if err != nil {
-		_, _ = d.Gate.Store.Withdraw(request.ID, "it was not approved at the terminal") // else it expires
+		_, _ = d.Gate.Store.Withdraw(context.WithoutCancel(ctx), request.ID, "it was not approved at the terminal") // else it expires
 	}
 	return err
+}
+
+// printPreview gives a plan's details as the approver would see them, below its other fields.
+func printPreview(reply gate.Reply, asJSON bool) error {
+	var preview gate.Preview
+	if asJSON || json.Unmarshal(reply.Result, &preview) != nil {
+		return printReply(reply, asJSON)
+	}
+	lines := gate.Lines(preview.Shown, preview.Steps)
+	preview.Shown, preview.Steps = state.Shown{}, nil
+	writeResult(os.Stdout, jsontree.From(preview))
+	if len(lines) > 0 {
+		fmt.Println("\n" + strings.TrimLeft(strings.Join(lines, "\n"), "\n"))
+	}
+	return nil
 }
 
 func printReply(reply gate.Reply, asJSON bool) error {

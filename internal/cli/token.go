@@ -25,7 +25,7 @@ func (a *app) tokenAddCommand() *cobra.Command {
 	var approver bool
 	cmd := &cobra.Command{
 		Use: "add NAME", Short: "Make a token, with --profile and --read-only as its grant, and print it once", Args: takes(1, 1),
-		RunE: run(func(_ *cobra.Command, args []string) error {
+		RunE: run(func(cmd *cobra.Command, args []string) error {
 			token := state.Token{Name: args[0], Approver: approver, Profiles: a.grant.Profiles, ReadOnly: a.grant.ReadOnly}
 			if !config.IsName(token.Name) {
 				return misuse{fmt.Errorf("%q is not a name: use letters, digits, _, - and ., at most 64", token.Name)}
@@ -44,7 +44,7 @@ func (a *app) tokenAddCommand() *cobra.Command {
 				return err
 			}
 			if err := g.Audit(entry); err != nil {
-				return errors.Join(err, g.Store.RevokeToken(token.Name))
+				return errors.Join(err, g.Store.RevokeToken(cmd.Context(), token.Name))
 			}
 			fmt.Fprintf(os.Stderr, "The token of %s. It is shown only once:\n", token.Name)
 			fmt.Println(secret)
@@ -90,14 +90,14 @@ func (a *app) tokenListCommand() *cobra.Command {
 
 func (a *app) tokenRevokeCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "revoke NAME", Short: "End a token at once, with its logins and its waiting requests", Args: takes(1, 1),
-		RunE: run(func(_ *cobra.Command, args []string) error {
+		Use: "revoke NAME", Short: "End a token at once, with its logins, waiting requests and unused approvals", Args: takes(1, 1),
+		RunE: run(func(cmd *cobra.Command, args []string) error {
 			entry := state.Entry{Event: state.EventToken, Approver: a.approver(), Caller: args[0], Decision: "revoked", Outcome: "ok"}
 			g, err := a.gate()
 			if err != nil {
 				return err
 			}
-			if err := g.Store.RevokeToken(args[0]); err != nil {
+			if err := g.Store.RevokeToken(cmd.Context(), args[0]); err != nil {
 				return err
 			}
 			fmt.Println("Revoked", args[0]+".")

@@ -34,16 +34,17 @@ type Rule struct {
 	Tool    []Pattern            `yaml:"tool"    filled:"true"`
 	Caller  []Pattern            `yaml:"caller"  filled:"true" help:"A token's name, the OS user, or the --caller label."`
 	Host    []Pattern            `yaml:"host"    filled:"true" help:"The configured host, cluster or server."`
-	Target  []Pattern            `yaml:"target"  filled:"true" help:"The resolved name of an object that the call touches."`
+	Object  []Pattern            `yaml:"object"  filled:"true" help:"The resolved name of an object that the call touches, or has an effect on."`
+	Target  []Pattern            `yaml:"target"  filled:"true" help:"Another name for object."`
 	Args    map[string][]Pattern `yaml:"args"    filled:"true" help:"Parameters and the values that they must have."`
 	Action  Action               `yaml:"action"  enum:"auto,notify,ask,deny"`
 	Message string               `yaml:"message" help:"Told to the agent with a denial."`
-	Max     Rate                 `yaml:"max"     filled:"true" help:"Such as 3/1h. Once it is used up for a target, auto and notify become ask."`
+	Max     Rate                 `yaml:"max"     filled:"true" help:"Such as 3/1h. Once it is used up for an object, auto and notify become ask."`
 
 	At Position `yaml:"-"`
 }
 
-// Validate is called by the loader.
+// Validate is called by the loader. It moves Target to Object.
 func (r *Rule) Validate() error {
 	if r.Action == "" {
 		return errors.New("a rule needs an action: auto, notify, ask or deny")
@@ -51,7 +52,11 @@ func (r *Rule) Validate() error {
 	if r.Max.Count > 0 && r.Action.Stricter(Notify) {
 		return errors.New("max: applies only to auto and notify")
 	}
-	for _, p := range slices.Concat(r.Tool, r.Caller, r.Host, r.Target) {
+	if len(r.Object) > 0 && len(r.Target) > 0 {
+		return errors.New("target: is another name for object; give only one of them")
+	}
+	r.Object, r.Target = slices.Concat(r.Object, r.Target), nil
+	for _, p := range slices.Concat(r.Tool, r.Caller, r.Host, r.Object) {
 		if p.regexp == nil && strings.Contains(p.Text, ",") {
 			return fmt.Errorf("%q is one name with a comma in it; write several as [a, b]", p.Text)
 		}
@@ -92,6 +97,9 @@ func (p *Pattern) UnmarshalText(text []byte) (err error) {
 	p.folded, err = regexp.Compile("(?i)" + p.regexp.String())
 	return err
 }
+
+// IsLiteral reports whether the pattern is a name, with no wildcard.
+func (p Pattern) IsLiteral() bool { return p.regexp == nil && !strings.ContainsAny(p.Text, "*?") }
 
 // Match reports whether one of the patterns matches text.
 func Match(patterns []Pattern, text string) bool {

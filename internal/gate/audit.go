@@ -13,16 +13,23 @@ import (
 // A refused call keeps only so much of what it sent, or anyone could fill the disk.
 const maxRefusedBytes = 2000
 
-// Audit redacts an entry and writes it.
+// Audit redacts an entry and writes it. Of a flood of refusals, most are only counted.
 func (g *Gate) Audit(entry state.Entry) error {
-	entry.Tool, entry.Summary = g.Redactor.Text(entry.Tool), g.Redactor.Text(entry.Summary)
-	entry.Error = schema.Cut(g.Redactor.Text(entry.Error), maxRefusedBytes)
-	entry.Objects = g.Redactor.Args(entry.Objects)
-	if len(entry.Arguments) > 0 {
-		entry.Arguments = g.redactArguments(entry.Arguments, entry.Decision == "refused")
-	}
 	if g.Observe != nil {
 		g.Observe(entry)
+	}
+	refused := isRefusal(entry)
+	if refused && g.refusals.onlyCounted(g, entry) {
+		return nil
+	}
+	entry.Tool, entry.Summary = g.Redactor.Text(entry.Tool), g.Redactor.Text(entry.Summary)
+	entry.Error = schema.Cut(g.Redactor.Text(entry.Error), maxRefusedBytes)
+	entry.Objects, entry.Effects = g.Redactor.Args(entry.Objects), g.Redactor.Args(entry.Effects)
+	if entry.AgentReason = g.Redactor.Text(entry.AgentReason); refused {
+		entry.Summary = schema.Cut(entry.Summary, maxRefusedBytes)
+	}
+	if len(entry.Arguments) > 0 {
+		entry.Arguments = g.redactArguments(entry.Arguments, refused)
 	}
 	return g.Store.Audit(entry)
 }
@@ -58,8 +65,13 @@ func (g *Gate) redactArguments(raw json.RawMessage, refused bool) json.RawMessag
 	return arguments.JSON()
 }
 
-// redacted is a request as it may leave in a notification.
+// redacted is a request as it may leave in a notification, or go to the agent.
 func (g *Gate) redacted(request state.Request) state.Request {
 	request.Arguments = g.redactArguments(request.Arguments, false)
+	request.Shown = mapShown(request.Shown, g.Redactor.Text)
+	request.Steps = schema.Each(request.Steps, func(step state.Step) state.Step {
+		step.Arguments, step.Shown = g.redactArguments(step.Arguments, false), mapShown(step.Shown, g.Redactor.Text)
+		return step
+	})
 	return request
 }

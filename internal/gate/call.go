@@ -42,6 +42,8 @@ type attempt struct {
 	view *View
 	tool *schema.Tool
 	args schema.Args
+	// steps are the calls that a lab_plan holds.
+	steps []*step
 
 	started time.Time
 	entry   state.Entry
@@ -50,6 +52,9 @@ type attempt struct {
 	pending *state.Request
 	// forApprover is set when the outcome goes to the approver, so the caller has yet to hear it.
 	forApprover bool
+	dryRun      bool
+	// voided is the approved request that this call found to be void.
+	voided string
 }
 
 // Call takes a call through the gate.
@@ -99,7 +104,12 @@ func (a *attempt) validate() (err error) {
 		a.Tool, a.Arguments = inner.Name, inner.Arguments.JSON()
 		return a.validate()
 	}
-	a.entry.Arguments, a.entry.Target, a.entry.Decision = a.args.Given.JSON(), a.args.Target, "auto"
+	if plan, ok := a.args.Input.(planInput); ok {
+		if err := a.decodeSteps(plan.Steps.Value); err != nil {
+			return err
+		}
+	}
+	a.entry.Arguments, a.entry.Target, a.entry.AgentReason, a.entry.Decision = a.args.Given.JSON(), a.args.Target, a.args.Reason, "auto"
 	if a.tool.Tier != schema.TierRead {
 		a.entry.Decision = "refused" // until the rules have seen a plan
 	}
@@ -146,8 +156,8 @@ func (g *Gate) redactError(err error) *schema.Error {
 	return clean
 }
 
-func (a *attempt) subject(host string) subject {
-	return subject{caller: a.Caller, tool: a.tool, args: a.args.Values, host: host}
+func (a *attempt) ruleInput(tool *schema.Tool, args schema.Args, host string) ruleInput {
+	return ruleInput{caller: a.Caller, tool: tool, args: args.Values, host: host}
 }
 
 // context returns what a tool runs under. It does not end when the caller leaves.
@@ -156,10 +166,14 @@ func (a *attempt) context(ctx context.Context, gd *guard) context.Context {
 	return context.WithValue(ctx, scopeKey{}, &Scope{View: a.view, Caller: a.Caller})
 }
 
-func (a *attempt) guard() *guard { return &guard{gate: a.gate, subject: a.subject("")} }
+func (a *attempt) guard(tool *schema.Tool, args schema.Args) *guard {
+	return &guard{gate: a.gate, call: a.ruleInput(tool, args, "")}
+}
 
 // callKey is the same for calls that repeat each other, whichever target they turn out to be for.
-func (a *attempt) callKey() string { return digest(a.Caller, a.tool.Name, string(a.args.Given.JSON())) }
+func (a *attempt) callKey() string {
+	return digest(a.Caller, a.tool.Name, string(a.args.Given.JSON()))
+}
 
 // deadline ends when a call has to become a job.
 func (a *attempt) deadline() <-chan time.Time {
@@ -167,6 +181,15 @@ func (a *attempt) deadline() <-chan time.Time {
 		return nil
 	}
 	return time.After(time.Duration(a.gate.Config.Limits.Wait) - time.Since(a.started))
+}
+
+// forLock bounds the wait for the state's lock, so that a change is not claimed after its caller has given up.
+func (a *attempt) forLock(ctx context.Context) (context.Context, context.CancelFunc) {
+	const least = 2 * time.Second // planning may have taken all of limits.wait
+	if a.Patient {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, max(least, time.Duration(a.gate.Config.Limits.Wait)-time.Since(a.started)))
 }
 
 // earlierBytes is the room that earlier takes in a result.
@@ -179,6 +202,13 @@ func earlier(result json.RawMessage, finished time.Time) json.RawMessage {
 		return result
 	}
 	return object.With("ran_at", jsontree.From(finished)).JSON()
+}
+
+// earlierFault is earlier for an error.
+func earlierFault(err error, finished time.Time) error {
+	e := *schema.AsError(err)
+	e.Hints = append([]string{"This is the outcome of an earlier call, with ran_at " + jsontree.From(finished).Text + ", and may no longer hold"}, e.Hints...)
+	return &e
 }
 
 func digest(parts ...string) string {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"labhand/internal/config"
@@ -13,14 +12,15 @@ import (
 	"labhand/schema"
 )
 
-// plan is something that needs a record before it runs: a change, or a read that a rule holds back.
-type plan struct {
-	target  *schema.Target
-	summary string
-	objects []schema.Object
-	stops   bool
-	apply   func(context.Context) (*schema.Result, error)
+// proposal is what a call asks for, prepared: one step, or those of a lab_plan.
+type proposal struct {
+	state.Submission
+	verdict verdict
+	run     runner
 }
+
+// runner executes a proposal under its claim, once the intent is audited.
+type runner func(ctx context.Context, claim *state.Claim, request state.Request, entry state.Entry) outcome
 
 // change runs a write or critical tool.
 func (a *attempt) change(ctx context.Context) (json.RawMessage, error) {
@@ -29,71 +29,67 @@ func (a *attempt) change(ctx context.Context) (json.RawMessage, error) {
 	if err != nil {
 		return nil, stateFault(err)
 	}
-	if request != nil {
+	if request != nil && request.Status != state.Approved {
 		return a.follow(ctx, request)
 	}
-	p, err := a.plan(ctx)
+	if request != nil {
+		entry := a.entry
+		if result, err := a.resume(ctx, request); !errors.Is(err, errVoid) {
+			return result, err
+		}
+		a.entry, a.voided = entry, request.ID
+	}
+	p, err := a.propose(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return a.submit(ctx, p, "")
+	return a.submit(ctx, p)
 }
 
-func (a *attempt) plan(ctx context.Context) (plan, error) {
-	gd := a.guard()
-	gd.planning = true
-	planCtx, cancel := context.WithCancel(a.context(ctx, gd))
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	change, err := a.tool.Plan(planCtx, a.args)
-	if err != nil {
-		if schema.Is(err, schema.Denied) {
-			a.noteDenial(gd.denied)
-		}
-		return plan{}, err
+func (a *attempt) propose(ctx context.Context) (proposal, error) {
+	if a.tool.Name == PlanTool {
+		return a.proposeSteps(ctx)
 	}
-	return plan{change.Target, change.Summary, change.Objects, change.Stops, change.Apply}, nil
+	return a.proposeOne(a.prepare(ctx, a.tool, a.args))
 }
 
-func (a *attempt) noteDenial(v verdict) {
-	if v.rule != nil {
-		a.entry.Decision, a.entry.Rule = string(config.Deny), v.where()
+func (a *attempt) proposeOne(s *step) (proposal, error) {
+	if a.entry = s.describe(a.entry); s.fault != nil {
+		return proposal{}, s.fault
 	}
-}
-
-// binding is what an approval holds for: the tier, the place and the identities, in any order.
-func (p plan) binding(tier schema.Tier) string {
-	var identities []string
-	for _, object := range p.objects {
-		identities = append(identities, digest(object.Name, object.ID))
-	}
-	slices.Sort(identities)
-	return digest(append([]string{string(tier), p.target.Name, p.target.Address}, identities...)...)
-}
-
-// submit applies the rules to a plan, and then runs it or files a request. If only is set, it runs
-// that approved request or nothing.
-func (a *attempt) submit(ctx context.Context, p plan, only string) (json.RawMessage, error) {
-	s := a.subject(p.target.Name)
-	v, tier := a.gate.judgeChange(s, p.objects, p.stops)
-	summary := a.gate.Redactor.Text(p.summary)
-	a.entry.Tier, a.entry.Target, a.entry.Summary, a.entry.Decision, a.entry.Rule = tier, p.target.Name, summary, string(v.action), v.where()
-	a.entry.Objects = schema.NamesOf(p.objects)
-	if v.action == config.Deny {
-		return nil, v.denial(s, errRule)
-	}
-	admission, err := a.gate.Store.Submit(state.Submission{
-		Request: state.Request{
-			Caller: a.Caller, Tool: a.tool.Name, Tier: tier, Arguments: a.args.Given.JSON(), Summary: summary, Objects: p.objects,
-			Target: p.target.Name, TargetNamed: a.args.Target != "", CallKey: a.callKey(), Binding: p.binding(tier), ResultBytes: a.view.resultBytes,
+	r, key := a.gate.recordOf(s), s.changeKey(a.Caller)
+	return proposal{
+		verdict: s.verdict,
+		Submission: state.Submission{
+			Request: state.Request{
+				Tool: r.Tool, Tier: r.Tier, Arguments: r.Arguments, Target: r.Target, Summary: r.Summary, Objects: r.Objects, Shown: r.Shown,
+				Binding: r.Binding, ChangeKey: key,
+			},
+			ChangeKeys: []string{key},
+			Holds: func(filed *state.Request) bool {
+				return filed.Binding == r.Binding || !filed.BindsAll && a.gate.showsNothingNew(s, filed)
+			},
 		},
-		Auto: v.action != config.Ask, Quotas: v.quotas, Only: only, MaxPending: a.gate.Config.Limits.Pending,
-	})
+		run: func(ctx context.Context, _ *state.Claim, request state.Request, entry state.Entry) outcome {
+			return a.execute(ctx, s, entry, a.started, request.ResultBytes)
+		},
+	}, nil
+}
+
+// submit runs what is proposed, or files a request for it.
+func (a *attempt) submit(ctx context.Context, p proposal) (json.RawMessage, error) {
+	if r := &p.Request; p.Only == "" {
+		r.Caller, r.TargetNamed, r.CallKey, r.BindsAll, r.ResultBytes = a.Caller, a.args.Target != "", a.callKey(), true, a.view.resultBytes
+	}
+	p.Auto, p.Quotas, p.MaxPending = p.verdict.action != config.Ask, p.verdict.quotas, a.gate.Config.Limits.Pending
+	lockCtx, cancel := a.forLock(ctx)
+	defer cancel()
+	admission, err := a.gate.Store.Submit(lockCtx, p.Submission)
 	if err != nil {
 		return nil, stateFault(err)
 	}
 	request := admission.Request
-	a.entry.Request, a.entry.Approver = request.ID, request.Approver
+	a.entry.Request, a.entry.Approver, a.entry.AgentReason = request.ID, request.Approver, request.AgentReason
 	if admission.UsedUp != nil || request.Approver != "" {
 		a.entry.Decision = string(config.Ask)
 	}
@@ -102,7 +98,7 @@ func (a *attempt) submit(ctx context.Context, p plan, only string) (json.RawMess
 	}
 	switch {
 	case admission.Claim != nil:
-		return a.runClaimed(ctx, p, admission, a.entry.Decision == string(config.Notify))
+		return a.runClaimed(ctx, p, admission)
 	case admission.UsedUp != nil:
 		rate := config.Rate{Count: admission.UsedUp.Count, Period: admission.UsedUp.Period}
 		return nil, a.approvalRequired(request).Hint("It may run unasked only %s, and that is used up", rate)
@@ -112,30 +108,27 @@ func (a *attempt) submit(ctx context.Context, p plan, only string) (json.RawMess
 }
 
 // runClaimed runs a claimed change to its end, whatever becomes of the caller.
-func (a *attempt) runClaimed(ctx context.Context, p plan, admission state.Admission, notify bool) (json.RawMessage, error) {
+func (a *attempt) runClaimed(ctx context.Context, p proposal, admission state.Admission) (json.RawMessage, error) {
 	request, entry := *admission.Request, a.entry
-	j := newJob(request.ID, a)
-	runCtx := schema.WithProgress(a.context(ctx, &guard{gate: a.gate, subject: a.subject(""), planning: true}), j.report)
+	j := newJob(request.ID, request.Tool, a)
 
 	intent := entry
 	intent.Event = state.EventIntent
 	err := a.gate.Audit(intent)
 	if err == nil {
 		err = a.gate.jobs.start(j, &a.gate.changes, func() {
-			result, err := a.apply(schema.WithShutdown(runCtx, a.gate.open), p, request.ResultBytes)
-			entry.Applied = a.tool.Tier != schema.TierRead
-			a.gate.record(ended(entry, a.started, err))
-			if err != nil {
-				request.Error = a.gate.redactError(err)
+			o := p.run(schema.WithProgress(context.WithoutCancel(ctx), j.report), admission.Claim, request, entry)
+			if o.err != nil {
+				request.Error = a.gate.redactError(o.err)
 			}
-			if err := admission.Claim.Finish(result, request.Error); err != nil {
+			if err := admission.Claim.Finish(o.result, o.undo, request.Error); err != nil {
 				slog.Warn("can't record how a change ended; other processes will see outcome_unknown", "request", request.ID, "error", err)
 			}
-			if notify {
-				request.Status, request.Finished, request.Result = state.Done, time.Now(), result
+			if entry.Decision == string(config.Notify) {
+				request.Status, request.Finished, request.Result = state.Done, time.Now(), o.result
 				a.gate.tell(request)
 			}
-			j.finish(result, err)
+			j.finish(o.result, o.err)
 			a.gate.jobs.forget(j.id)
 		})
 	}
@@ -147,17 +140,8 @@ func (a *attempt) runClaimed(ctx context.Context, p plan, admission state.Admiss
 		return nil, j.stillRunning()
 	}
 	a.audited = true
-	a.deliver(request.ID)
+	a.deliver(ctx, request.ID)
 	return j.result, j.err
-}
-
-func (a *attempt) apply(ctx context.Context, p plan, limit int) (encoded json.RawMessage, err error) {
-	defer schema.Recover(&err)
-	result, err := p.apply(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return result.Encode(limit-earlierBytes, a.gate.Redactor.Text), nil
 }
 
 func (g *Gate) tell(request state.Request) {
@@ -177,10 +161,14 @@ func (a *attempt) approvalRequired(r *state.Request) *schema.Error {
 	if r.Tier == schema.TierCritical {
 		code = ", with their TOTP code"
 	}
-	return schema.Errorf(schema.ApprovalRequired, "%s", r.Summary).
+	err := schema.Errorf(schema.ApprovalRequired, "%s", Brief(a.gate.redacted(*r), a.view.resultBytes/4)).
 		Hint("Request %s waits for the operator, and nothing has run", r.ID).
 		Hint("Ask them to %srun `labhand approve %s`%s", link, r.ID, code).
 		Hint("Then repeat this call, or wait with %s id=%s", JobTool, r.ID)
+	if a.voided != "" {
+		err = err.Hint("The earlier approval, of %s, is void, since the plan now reads otherwise", a.voided)
+	}
+	return err
 }
 
 // stateFault is the error for a change that can't be recorded, and so is not made.
@@ -189,5 +177,5 @@ func stateFault(err error) error {
 		return e
 	}
 	return schema.Errorf(schema.Unavailable, "nothing was changed, because it could not be recorded: %w", err).
-		Hint("The operator has to mend labhand's state directory")
+		Hint("If that lasts, the operator has to look at labhand's state directory")
 }

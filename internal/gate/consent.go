@@ -11,9 +11,17 @@ import (
 
 // Decide records a person's answer to a request. An approval that can't be audited is refused.
 func (g *Gate) Decide(id string, answer state.Answer) (*state.Request, error) {
+	requests, err := g.decideAll([]string{id}, answer)
+	if err != nil {
+		return nil, err
+	}
+	return requests[0], nil
+}
+
+func (g *Gate) decideAll(ids []string, answer state.Answer) ([]*state.Request, error) {
 	entry := func(r *state.Request) state.Entry {
 		e := state.Entry{
-			Event: state.EventApproval, Caller: r.Caller, Tool: r.Tool, Tier: r.Tier, Target: r.Target, Arguments: r.Arguments,
+			Event: state.EventApproval, Caller: r.Caller, Tool: r.Tool, Tier: r.Tier, Target: r.Target, Arguments: r.Arguments, AgentReason: r.AgentReason,
 			Summary: r.Summary, Request: r.ID, Approver: answer.Approver, Decision: "denied", Outcome: "ok", Error: answer.Reason,
 		}
 		if answer.Approve {
@@ -21,19 +29,19 @@ func (g *Gate) Decide(id string, answer state.Answer) (*state.Request, error) {
 		}
 		return e
 	}
-	request, err := g.Store.Decide(id, answer, func(r *state.Request) error {
+	requests, err := g.Store.Decide(ids, answer, func(r *state.Request) error {
 		if answer.Approve {
 			return g.Audit(entry(r))
 		}
 		g.record(entry(r))
 		return nil
 	})
-	if err != nil && request != nil {
-		refused, e := entry(request), schema.AsError(err)
+	if err != nil && len(requests) > 0 {
+		refused, e := entry(requests[len(requests)-1]), schema.AsError(err)
 		refused.Decision, refused.Outcome, refused.Error = "refused", string(e.Code), e.Message
 		g.record(refused)
 	}
-	return request, err
+	return requests, err
 }
 
 // Run runs an approved request now, in its caller's name, and waits for its end or for ctx's.
@@ -48,13 +56,8 @@ func (g *Gate) Run(ctx context.Context, request *state.Request, progress func(st
 	return a.reply(a.resume(ctx, request))
 }
 
-// Shown returns a request's sentence and arguments as an approver has to see them: nothing hidden
-// but configured credentials, and no character that could disguise the rest.
-func (g *Gate) Shown(request *state.Request) (summary, arguments string) {
-	return schema.Printable(request.Summary), schema.Printable(string(g.shownArguments(request)))
-}
-
-func (g *Gate) shownArguments(request *state.Request) json.RawMessage {
-	tree, _ := jsontree.Parse(request.Arguments) // the store has parsed it before
+// shownArguments hides nothing from the approver but configured credentials.
+func (g *Gate) shownArguments(arguments json.RawMessage) json.RawMessage {
+	tree, _ := jsontree.Parse(arguments) // the store has parsed it before
 	return tree.MapStrings(g.Redactor.Known).JSON()
 }

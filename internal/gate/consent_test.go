@@ -167,8 +167,11 @@ func TestAChangeWhoseReplyIsLostIsUnknownAndNotRetried(t *testing.T) {
 func TestTheApproverSeesNoDisguisedText(t *testing.T) {
 	w := newWorld(t, "")
 	w.things.Create("a\u202eb\x1b[2K\nc", "odd")
-	summary, arguments := w.Shown(w.approve(w.call("thing_stop", `{"thing":"odd","note":"\u200b\u009b"}`, asks)))
-	if summary != `Stop a\u202eb\x1b[2K\nc.` || arguments != `{"thing":"odd","note":"\u200b\u009b"}` {
-		t.Errorf("got %s and %s", summary, arguments)
+	got := w.List(w.approve(w.call("thing_stop", `{"thing":"odd","note":"\u200b\u009b","reason":"a\nEffect: none"}`, asks))).Text()
+	if want := `Stop a\u202eb\x1b[2K\nc.
+
+thing_stop {"thing":"odd","note":"\u200b\u009b"}
+The agent's reason, in its own words: "a\nEffect: none"`; got != want {
+		t.Errorf("got %s", got)
 	}
 }

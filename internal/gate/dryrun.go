@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"labhand/internal/config"
+	"labhand/internal/state"
 	"labhand/schema"
 	"labhand/schema/jsontree"
 )
@@ -22,11 +24,15 @@ type Preview struct {
 	Rule    string `json:"rule"`
 	Message string `json:"message,omitempty"`
 	Max     string `json:"max,omitempty"`
+	state.Shown
+	Steps []state.Step `json:"steps,omitempty"`
 }
 
-// DryRun plans a call and applies the rules, but files no request and runs nothing. Its result is a Preview.
+// DryRun plans a call and applies the rules, but files no request and runs nothing. Its result is
+// a Preview, which is not cut to size.
 func (v *View) DryRun(ctx context.Context, call Call) Reply {
 	a := v.attempt(call)
+	a.dryRun = true
 	result, err := a.preview(ctx)
 	a.entry.Decision = "dry_run"
 	return a.reply(result, err)
@@ -36,27 +42,41 @@ func (a *attempt) preview(ctx context.Context) (json.RawMessage, error) {
 	if err := a.validate(); err != nil {
 		return nil, err
 	}
-	p := plan{summary: "Read only; rules with a target apply once it has resolved its names.", target: &schema.Target{Name: a.args.Target}}
-	if a.tool.Tier != schema.TierRead {
-		// Unguarded, so that a rule that denies is shown like any other.
-		change, err := a.tool.Plan(schema.WithRedactor(ctx, a.gate.Redactor), a.args)
+	s := &step{tool: a.tool, args: a.args, change: &schema.Change{Target: &schema.Target{Name: a.args.Target}}}
+	var steps []state.Step
+	switch {
+	case a.tool.Tier == schema.TierRead:
+		s.change.Summary = "Read only; rules with an object apply once it has resolved its names."
+		a.judge(s)
+	case a.tool.Name == PlanTool:
+		prepared, records, err := a.planSteps(ctx)
 		if err != nil {
 			return nil, err
 		}
-		p = plan{target: change.Target, summary: change.Summary, objects: change.Objects, stops: change.Stops}
+		s.verdict, s.tier, s.fault = a.judgePlan(prepared)
+		s.change.Summary, steps = summaryOf(records), schema.Each(records, a.gate.listStep)
+	default:
+		s = a.prepare(ctx, a.tool, a.args)
 	}
-	v, tier := a.gate.judgeChange(a.subject(p.target.Name), p.objects, p.stops)
-	preview := Preview{Tool: a.tool.Name, Tier: tier, Target: p.target.Name, Plan: p.summary, Objects: p.objects, Action: v.action, Rule: v.where()}
+	if s.fault != nil {
+		return nil, s.fault
+	}
+	r, v := a.gate.recordOf(s), s.verdict
+	preview := Preview{Tool: r.Tool, Tier: r.Tier, Target: r.Target, Plan: r.Summary, Action: v.action, Rule: v.where(), Shown: r.Shown, Steps: steps}
+	for _, o := range r.Objects {
+		o.Aliases = slices.Concat(o.Aliases, o.Groups) // programs find a container's stack here
+		preview.Objects = append(preview.Objects, o)
+	}
 	switch {
 	case v.rule != nil:
 		preview.Message = v.rule.Message
 		if v.rule.Max.Count > 0 {
 			preview.Max = v.rule.Max.String()
 		}
-	case tier != a.tool.Tier:
-		preview.Rule = "none; stopping a protected name is critical"
+	case s.critical != "":
+		preview.Rule = "none; " + s.critical
 	default:
-		preview.Rule = fmt.Sprintf("none; the default for this %s tool", tier)
+		preview.Rule = fmt.Sprintf("none; the default for this %s tool", r.Tier)
 	}
-	return schema.ResultOf(jsontree.From(preview)).Encode(a.view.resultBytes, a.gate.Redactor.Text), nil
+	return jsontree.From(preview).MapStrings(a.gate.Redactor.Known).JSON(), nil
 }

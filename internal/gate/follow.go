@@ -17,6 +17,7 @@ const (
 	JobTool    = "lab_job"
 	CallTool   = "tool_call"
 	SearchTool = "tool_search"
+	PlanTool   = "lab_plan"
 )
 
 const relayName = "gate"
@@ -72,7 +73,9 @@ func (a *attempt) job(ctx context.Context, in jobInput) (json.RawMessage, error)
 	}
 	a.entry.Request = id
 	if in.Cancel {
-		if request, err = a.gate.Store.Withdraw(id, "the caller withdrew it"); err != nil {
+		lockCtx, cancel := a.forLock(ctx)
+		defer cancel()
+		if request, err = a.gate.Store.Withdraw(lockCtx, id, "the caller withdrew it"); err != nil {
 			return nil, err
 		}
 		if request.Status == state.Claimed || request.Status == state.Done {
@@ -127,58 +130,30 @@ func (a *attempt) follow(ctx context.Context, request *state.Request) (result js
 		return nil, stillRunning(request.ID, request.Tool, a.started, "")
 	case state.Denied:
 		a.entry.Decision = "denied"
-		a.deliver(request.ID)
+		a.deliver(ctx, request.ID)
 		reason := strings.TrimPrefix(request.Standing(), string(state.Denied))
 		return nil, schema.Errorf(schema.Denied, "the operator denied request %s%s", request.ID, reason).Hint("Nothing was changed. Do not try another way")
-	case state.Done:
-		a.deliver(request.ID)
+	case state.Done, state.Failed:
+		a.deliver(ctx, request.ID)
 		if request.Error != nil {
-			return nil, request.Error
+			return nil, earlierFault(request.Error, request.Finished)
 		}
 		// The request may have been made under a wider bound than this caller's.
 		stored, err := jsontree.Parse(earlier(request.Result, request.Finished))
-		return schema.ResultOf(stored).Encode(a.view.resultBytes, a.gate.Redactor.Text), err
+		return a.gate.encodeWithUndo(schema.ResultOf(stored), a.view.resultBytes), err
 	default:
-		return nil, schema.Errorf(schema.Conflict, "request %s did not run, and is %s", request.ID, request.Standing()).
+		return nil, schema.Errorf(schema.Conflict, "request %s %w, and is %s", request.ID, errVoid, request.Standing()).
 			Hint("If it is still wanted, call %s again", request.Tool)
 	}
 }
 
-func (a *attempt) deliver(id string) {
+func (a *attempt) deliver(ctx context.Context, id string) {
 	if a.forApprover {
 		return
 	}
-	if err := a.gate.Store.Deliver(id); err != nil {
+	ctx, cancel := a.forLock(context.WithoutCancel(ctx))
+	defer cancel()
+	if err := a.gate.Store.Deliver(ctx, id); err != nil {
 		slog.Warn("can't record that a result was delivered; a repeat of the call will get it again", "request", id, "error", err)
 	}
-}
-
-// resume runs an approved request. It is planned and judged afresh, as a repeat of the call would be.
-func (a *attempt) resume(ctx context.Context, request *state.Request) (result json.RawMessage, err error) {
-	if a.tool, err = a.view.find(request.Tool); err != nil {
-		return nil, err
-	}
-	arguments, err := jsontree.Parse(request.Arguments)
-	if err != nil {
-		return nil, err
-	}
-	if a.tool.Module.Param != "" {
-		arguments = arguments.With(a.tool.Module.Param, jsontree.Str(request.Target))
-	}
-	if a.args, err = a.tool.Decode(arguments.JSON(), a.gate.Store.Now()); err != nil {
-		return nil, err
-	}
-	a.entry.Tool, a.entry.Tier, a.entry.Arguments, a.entry.Request = request.Tool, request.Tier, request.Arguments, request.ID
-	if a.tool.Tier == schema.TierRead {
-		return a.submit(ctx, a.readPlan(&reach{request.Target, request.Objects}), request.ID)
-	}
-	p, err := a.plan(ctx)
-	if err == nil {
-		return a.submit(ctx, p, request.ID)
-	}
-	// Another process may have run it meanwhile, and so have made the plan fail.
-	if now, readErr := a.gate.Store.Request(request.ID); readErr == nil && !now.Open() {
-		return a.follow(ctx, now)
-	}
-	return nil, err
 }

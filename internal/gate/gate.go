@@ -24,7 +24,7 @@ type Gate struct {
 	Redactor schema.Redactor
 	// Notifier, if set before the first call, is told of requests and of changes under a notify rule.
 	Notifier Notifier
-	// Observe, if set before the first call, sees every audit entry.
+	// Observe, if set before the first call, sees every audit entry, before it is redacted.
 	Observe func(state.Entry)
 	// Idle lists the patterns that match nothing now, but may be meant for another server's tool or for a host that is gone.
 	Idle []string
@@ -39,8 +39,11 @@ type Gate struct {
 
 // activity is what is going on in a gate, and outlives a reload of the config.
 type activity struct {
-	jobs    jobs
-	limiter limiter
+	jobs     jobs
+	limiter  limiter
+	refusals refusals
+	// newest is the gate whose config is in force.
+	newest atomic.Pointer[Gate]
 	// changes counts the claimed changes that are still running.
 	changes sync.WaitGroup
 	// open ends when Close is called.
@@ -60,7 +63,7 @@ type Notifier interface {
 
 // New checks the config against the catalogue, and returns the gate.
 func New(cfg *config.Config, store *state.Store, modules []*schema.Module) (*Gate, error) {
-	modules, err := withoutClashes(cfg, append(slices.Clone(modules), relayModule()))
+	modules, err := withoutClashes(cfg, append(slices.Clone(modules), planModule(), relayModule()))
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +71,7 @@ func New(cfg *config.Config, store *state.Store, modules []*schema.Module) (*Gat
 		Config: cfg, Store: store, Redactor: schema.Redactor{}.With(cfg.Secrets...),
 		modules: modules, byName: map[string]*schema.Tool{}, activity: &activity{},
 	}
+	g.newest.Store(g)
 	g.open, g.close = context.WithCancel(context.Background())
 	for _, m := range g.modules {
 		for _, t := range m.Tools {
@@ -81,7 +85,10 @@ func New(cfg *config.Config, store *state.Store, modules []*schema.Module) (*Gat
 }
 
 // Succeed takes over the jobs and rate limits of the gate that g replaces. Call it before g's first call.
-func (g *Gate) Succeed(old *Gate) { g.activity = old.activity }
+func (g *Gate) Succeed(old *Gate) {
+	g.activity = old.activity
+	g.newest.Store(g)
+}
 
 // Modules lists every module, configured or not.
 func (g *Gate) Modules() []*schema.Module { return g.modules }
@@ -94,6 +101,7 @@ func (g *Gate) Close() {
 	g.close()
 	g.jobs.stop()
 	g.changes.Wait()
+	g.refusals.flushAll()
 	g.release()
 }
 

@@ -104,11 +104,11 @@ func TestGrantsOnlyEverNarrowEachOther(t *testing.T) {
 	w := newWorld(t, `profiles: {look: {tools: ["thing_*"], read_only: true}, fix: {tools: ["thing_*"], exclude: [thing_delete, thing_list, thing_stop]}}`)
 	of := func(names ...string) gate.Grant { return gate.Grant{Profiles: names} }
 	for want, grants := range map[string][]gate.Grant{
-		"thing_list thing_get thing_restart thing_stop thing_delete lab_job": nil,
-		"thing_list thing_get lab_job":                                       {{ReadOnly: true}},
-		"thing_list thing_get thing_restart lab_job":                         {of("look", "fix")},
-		"thing_get lab_job":                                                  {of("look"), of("fix")},
-		"tool_call lab_job":                                                  {of("compact", "look")},
+		"thing_list thing_get thing_restart thing_stop thing_delete lab_plan lab_job": nil,
+		"thing_list thing_get lab_job":               {{ReadOnly: true}},
+		"thing_list thing_get thing_restart lab_job": {of("look", "fix")},
+		"thing_get lab_job":                          {of("look"), of("fix")},
+		"tool_call lab_job":                          {of("compact", "look")},
 	} {
 		if got := strings.Join(schema.ToolNames(w.as("ann", grants...).view().Menu()), " "); got != want {
 			t.Errorf("%v: got %s, want %s", grants, got, want)

@@ -11,17 +11,19 @@ import (
 
 // guard applies the rules while a read or a plan runs on its targets.
 type guard struct {
-	gate    *Gate
-	subject subject
+	gate *Gate
+	call ruleInput
 	// planning guards only admit targets: the plan's objects are judged afterwards.
 	planning bool
+	// admitsAll is for a dry run, which shows a rule that denies like any other.
+	admitsAll bool
 	// cleared, if set, is what a request has been cleared to read.
 	cleared *reach
 
 	mu sync.Mutex
 	// denied is the last denial, for the audit line.
 	denied verdict
-	// touched is what the read has come to, by target.
+	// touched is what the read or the plan has come to, by target.
 	touched map[string][]schema.Object
 	// held is set if the read has been stopped for want of consent.
 	held *reach
@@ -33,19 +35,19 @@ type reach struct {
 	objects []schema.Object
 }
 
-func (gd *guard) on(target string) subject {
-	s := gd.subject
+func (gd *guard) on(target string) ruleInput {
+	s := gd.call
 	s.host = target
 	return s
 }
 
-// Admit implements schema.Guard. It decides where no rule with a target could come first.
+// Admit implements schema.Guard. It decides where no rule with an object could come first.
 func (gd *guard) Admit(target string) error {
 	s := gd.on(target)
-	rules := gd.gate.candidates(s)
+	rules, general := gd.gate.matching(s)
 	v := gd.gate.judge(s, nil)
-	// Earlier rules for targets can only matter if they are more lenient.
-	if slices.ContainsFunc(rules, func(rule *config.Rule) bool { return len(rule.Target) > 0 && v.action.Stricter(rule.Action) }) {
+	// Earlier rules for objects can only matter if they are more lenient.
+	if gd.admitsAll || slices.ContainsFunc(rules[:general], func(rule *config.Rule) bool { return v.action.Stricter(rule.Action) }) {
 		return nil
 	}
 	if v.action != config.Deny && (gd.planning || len(rules) > 1) {
@@ -56,20 +58,20 @@ func (gd *guard) Admit(target string) error {
 
 // Touch implements schema.Guard.
 func (gd *guard) Touch(target string, object schema.Object) error {
-	if gd.planning {
-		return nil
-	}
 	gd.mu.Lock()
 	if gd.touched == nil {
 		gd.touched = map[string][]schema.Object{}
 	}
 	gd.touched[target] = append(gd.touched[target], object)
 	gd.mu.Unlock()
+	if gd.planning {
+		return nil
+	}
 	s, objects := gd.on(target), []schema.Object{object}
 	return gd.enforce(s, gd.gate.judge(s, objects), objects, errRule)
 }
 
-// Leave implements schema.Guard. A read that came to no object falls under the rules without a target.
+// Leave implements schema.Guard. A read that came to no object falls under the rules without one.
 func (gd *guard) Leave(target string) error {
 	gd.mu.Lock()
 	untouched := len(gd.touched[target]) == 0
@@ -84,7 +86,7 @@ func (gd *guard) Leave(target string) error {
 // errRule reads as schema.ErrLeftOut does, but is about one object rather than a whole target.
 var errRule = errors.New("a rule denies")
 
-func (gd *guard) enforce(s subject, v verdict, objects []schema.Object, cause error) error {
+func (gd *guard) enforce(s ruleInput, v verdict, objects []schema.Object, cause error) error {
 	if v.atOnce() {
 		return nil
 	}
@@ -97,12 +99,12 @@ func (gd *guard) enforce(s subject, v verdict, objects []schema.Object, cause er
 	case gd.cleared != nil && gd.cleared.target == s.host:
 		// What a notify rule has let through must not go on to an object that needs a yes.
 		if v.action == config.Ask && gd.gate.judge(s, gd.cleared.objects).action != config.Ask {
-			return schema.Errorf(schema.Denied, "a rule has %s for %s go through the operator", s.tool.Name, v.object).Hint("Call it for that alone")
+			return schema.Errorf(schema.Denied, "a rule requires approval for %s on %s", s.tool.Name, v.object).Hint("Call it for that alone")
 		}
 		return nil
 	case gd.held == nil || gd.held.target == s.host && v.action.Stricter(gd.gate.judge(s, gd.held.objects).action):
 		gd.held = &reach{s.host, objects}
 	}
-	return schema.Errorf(schema.Denied, "a rule has %s on %s go through the operator", s.tool.Name, s.host).
+	return schema.Errorf(schema.Denied, "a rule requires approval for %s on %s", s.tool.Name, s.host).
 		Hint("Call it for that %s alone", s.tool.Module.Param)
 }

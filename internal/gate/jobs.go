@@ -32,8 +32,8 @@ type job struct {
 	changed  chan struct{} // closed and replaced on progress
 }
 
-func newJob(id string, a *attempt) *job {
-	return &job{id: id, gate: a.gate, caller: a.Caller, tool: a.tool.Name, started: time.Now(), done: make(chan struct{}), changed: make(chan struct{})}
+func newJob(id, tool string, a *attempt) *job {
+	return &job{id: id, gate: a.gate, caller: a.Caller, tool: tool, started: time.Now(), done: make(chan struct{}), changed: make(chan struct{})}
 }
 
 func (j *job) report(message string) {

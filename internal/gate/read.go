@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"labhand/internal/config"
 	"labhand/internal/state"
 	"labhand/schema"
 )
@@ -17,8 +18,8 @@ func (a *attempt) read(ctx context.Context) (json.RawMessage, error) {
 		return a.joinRead(ctx, j)
 	}
 
-	gd := a.guard()
-	j := newJob(state.NewID(), a)
+	gd := a.guard(a.tool, a.args)
+	j := newJob(state.NewID(), a.tool.Name, a)
 	runCtx, cancel := context.WithCancel(schema.WithProgress(a.context(ctx, gd), j.report))
 	j.cancel = cancel
 	// handedOver gets whether the caller left with the job's id, and so needs a second audit line.
@@ -55,8 +56,8 @@ func (a *attempt) read(ctx context.Context) (json.RawMessage, error) {
 	if held != nil && j.err != nil {
 		return a.readWithConsent(ctx, held)
 	}
-	if schema.Is(j.err, schema.Denied) {
-		a.noteDenial(denied)
+	if schema.Is(j.err, schema.Denied) && denied.rule != nil {
+		a.entry.Decision, a.entry.Rule = string(config.Deny), denied.where()
 	}
 	return j.result, j.err
 }
@@ -81,7 +82,7 @@ func (a *attempt) joinRead(ctx context.Context, j *job) (json.RawMessage, error)
 	}
 	a.gate.jobs.setKey(j, "")
 	if j.err != nil {
-		return nil, j.err
+		return nil, earlierFault(j.err, j.finished)
 	}
 	return earlier(j.result, j.finished), nil
 }
@@ -90,26 +91,31 @@ func (a *attempt) joinRead(ctx context.Context, j *job) (json.RawMessage, error)
 func (a *attempt) readWithConsent(ctx context.Context, held *reach) (json.RawMessage, error) {
 	if request, err := a.gate.Store.Outstanding(a.callKey(), held.target); err != nil {
 		return nil, stateFault(err)
-	} else if request != nil {
+	} else if request != nil && request.Status != state.Approved {
 		return a.follow(ctx, request)
 	}
-	return a.submit(ctx, a.readPlan(held), "")
+	p, err := a.proposeOne(a.prepareRead(a.tool, a.args, held))
+	if err != nil {
+		return nil, err
+	}
+	return a.submit(ctx, p)
 }
 
-func (a *attempt) readPlan(held *reach) plan {
-	p := plan{objects: held.objects, summary: fmt.Sprintf("Run %s with %s.", a.tool.Name, a.args.Given.JSON())}
-	for _, target := range a.tool.Module.Targets {
+func (a *attempt) prepareRead(tool *schema.Tool, args schema.Args, held *reach) *step {
+	change := &schema.Change{Objects: held.objects, Summary: fmt.Sprintf("Run %s with %s.", tool.Name, args.Given.JSON())}
+	for _, target := range tool.Module.Targets {
 		if target.Name == held.target {
-			p.target = target
+			change.Target = target
 		}
 	}
-	if a.tool.Module.Several() {
-		p.summary = fmt.Sprintf("On %s: run %s with %s.", held.target, a.tool.Name, a.args.Given.JSON())
+	if tool.Module.Several() {
+		change.Summary = fmt.Sprintf("On %s: run %s with %s.", held.target, tool.Name, args.Given.JSON())
 	}
-	p.apply = func(ctx context.Context) (*schema.Result, error) {
-		gd, args := a.guard(), a.args
+	s := &step{tool: tool, args: args, change: change, apply: func(ctx context.Context) (*schema.Result, error) {
+		gd := a.guard(tool, args)
 		gd.cleared, args.Target = held, held.target
-		return a.tool.Read(schema.WithGuard(ctx, gd), args)
-	}
-	return p
+		return tool.Read(schema.WithGuard(ctx, gd), args)
+	}}
+	a.judge(s)
+	return s
 }

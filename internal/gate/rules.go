@@ -10,12 +10,14 @@ import (
 	"labhand/schema"
 )
 
-// subject is a call as the rules see it.
-type subject struct {
+// ruleInput is a call as the rules see it.
+type ruleInput struct {
 	caller string
 	tool   *schema.Tool
 	args   map[string][]string
 	host   string
+	// resolved has, for each argument that names objects, all the own names of those.
+	resolved map[string][]string
 }
 
 // verdict is what the rules say. rule is nil where the tier's default decided.
@@ -26,12 +28,36 @@ type verdict struct {
 	quotas []state.Quota
 }
 
-// matches checks every condition but target. A rule that restricts matches generously: in any
-// case, and on any item of an array. One that permits needs the exact case, and every item.
-func (s subject) matches(rule *config.Rule) bool {
-	match := matcher(rule)
+func ownNames(o schema.Object) []string { return append([]string{o.Name}, o.Aliases...) }
+
+func holdsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// resolving notes which of a call's arguments stand for which of its objects.
+func (s ruleInput) resolving(objects []schema.Object) ruleInput {
+	s.resolved = map[string][]string{}
+	for _, p := range s.tool.Params() {
+		for _, value := range s.args[p.Name] {
+			named := schema.Where(objects, func(o schema.Object) bool { return holdsFold(ownNames(o), value) })
+			isGroup := slices.ContainsFunc(objects, func(o schema.Object) bool { return holdsFold(o.Groups, value) })
+			if p.NamesObject() && len(named) == 0 && !isGroup {
+				named = objects[:min(1, len(objects))] // it was given as an id, or in another form
+			}
+			for _, o := range named {
+				s.resolved[p.Name] = append(s.resolved[p.Name], ownNames(o)...)
+			}
+		}
+	}
+	return s
+}
+
+// matches checks every condition but object. A rule that restricts matches generously: in any case,
+// on any item of an array, and on what an argument resolves to. One that permits needs the exact
+// case, and every item.
+func (s ruleInput) matches(rule *config.Rule) bool {
 	holds := func(patterns []config.Pattern, texts ...string) bool {
-		return len(patterns) == 0 || slices.ContainsFunc(texts, func(text string) bool { return match(patterns, text) })
+		return len(patterns) == 0 || matchesAny(rule, patterns, texts)
 	}
 	user, label, _ := strings.Cut(s.caller, "/")
 	callers := []string{s.caller, user}
@@ -50,10 +76,10 @@ func (s subject) matches(rule *config.Rule) bool {
 		case len(values) == 0:
 			return false
 		case restricts(rule):
-			if !holds(patterns, values...) && !holds(patterns, strings.Join(values, " ")) {
+			if !holds(patterns, slices.Concat(values, s.resolved[name], []string{strings.Join(values, " ")})...) {
 				return false
 			}
-		case slices.ContainsFunc(values, func(value string) bool { return !match(patterns, value) }):
+		case slices.ContainsFunc(values, func(value string) bool { return !config.Match(patterns, value) }):
 			return false
 		}
 	}
@@ -62,86 +88,104 @@ func (s subject) matches(rule *config.Rule) bool {
 
 func restricts(rule *config.Rule) bool { return rule.Action.Stricter(config.Notify) }
 
-func matcher(rule *config.Rule) func([]config.Pattern, string) bool {
+func matchesAny(rule *config.Rule, patterns []config.Pattern, texts []string) bool {
+	match := config.Match
 	if restricts(rule) {
-		return config.MatchFold
+		match = config.MatchFold
 	}
-	return config.Match
+	return slices.ContainsFunc(texts, func(text string) bool { return match(patterns, text) })
 }
 
-// candidates are the rules that could decide a call: those that match it but for their target,
-// up to the first that has none.
-func (g *Gate) candidates(s subject) []*config.Rule {
-	var rules []*config.Rule
+// matching lists the rules that match a call but for their object. Those before general have one,
+// and the rule at general, if there is one, has none.
+func (g *Gate) matching(s ruleInput) (rules []*config.Rule, general int) {
 	for i := range g.Config.Rules {
 		if rule := &g.Config.Rules[i]; s.matches(rule) {
-			if rules = append(rules, rule); len(rule.Target) == 0 {
-				break
-			}
+			rules = append(rules, rule)
 		}
 	}
-	return rules
+	if general = slices.IndexFunc(rules, func(rule *config.Rule) bool { return len(rule.Object) == 0 }); general < 0 {
+		general = len(rules)
+	}
+	return rules, general
 }
 
-// judge gives the strictest verdict on the objects. With none, rules that have a target do not apply.
-func (g *Gate) judge(s subject, objects []schema.Object) verdict {
-	rules := g.candidates(s)
+// judge gives the strictest verdict on the objects, and on those that the call has effects on.
+// With none, rules that have an object do not apply.
+func (g *Gate) judge(s ruleInput, objects []schema.Object, affected ...schema.Object) verdict {
+	if len(g.Config.Rules) > 0 {
+		s = s.resolving(objects)
+	}
+	rules, general := g.matching(s)
 	fallback := verdict{action: config.Ask}
 	if s.tool.Tier == schema.TierRead || s.tool.IsAuto {
 		fallback.action = config.Auto
 	}
-	if n := len(rules) - 1; n >= 0 && len(rules[n].Target) == 0 {
-		fallback, rules = verdict{action: rules[n].Action, rule: rules[n]}, rules[:n]
-	}
-	if len(objects) == 0 {
-		fallback.quotas = fallback.quota(s)
-		return fallback
+	if general < len(rules) {
+		fallback = verdict{action: rules[general].Action, rule: rules[general]}
 	}
 	var strictest verdict
 	var quotas []state.Quota
-	for _, object := range objects {
-		v := judgeObject(rules, object, fallback)
-		for _, q := range v.quota(s) {
-			if !slices.Contains(quotas, q) {
-				quotas = append(quotas, q)
-			}
+	consider := func(v verdict) {
+		if q, limited := v.quota(s); limited && !slices.Contains(quotas, q) {
+			quotas = append(quotas, q)
 		}
 		if v.action.Stricter(strictest.action) {
 			strictest = v
+		}
+	}
+	if len(objects) == 0 {
+		consider(fallback)
+	}
+	for _, object := range slices.Concat(objects, affected) {
+		deciding := rulesFor(object, rules, general)
+		if fallback.object = object.Name; len(deciding) == 0 {
+			consider(fallback)
+		}
+		for _, rule := range deciding {
+			consider(verdict{action: rule.Action, rule: rule, object: object.Name})
 		}
 	}
 	strictest.quotas = quotas
 	return strictest
 }
 
-// judgeObject takes the first rule for each of the object's names, and the strictest of those,
-// so that a lenient rule for a stack does not cover a container that a later rule protects.
-func judgeObject(rules []*config.Rule, object schema.Object, fallback verdict) verdict {
-	var v verdict
-	for _, name := range object.Names() {
-		i := slices.IndexFunc(rules, func(rule *config.Rule) bool { return matcher(rule)(rule.Target, name) })
-		// A catch-all such as "*" matches every alias, and must not undo the rule that stands before it.
-		if i < 0 || v.rule != nil && matcher(rules[i])(rules[i].Target, object.Name) && slices.Index(rules, v.rule) < i {
-			continue
-		}
-		if rules[i].Action.Stricter(v.action) {
-			v = verdict{action: rules[i].Action, rule: rules[i]}
+// rulesFor returns the rules of which the strictest decides on an object: the first for its own
+// names, the first for each of its groups, and each ask or deny that names it without a wildcard.
+func rulesFor(object schema.Object, rules []*config.Rule, general int) []*config.Rule {
+	isOwn := func(rule *config.Rule) bool {
+		return matchesAny(rule, rule.Object, ownNames(object)) || restricts(rule) && matchesAny(rule, rule.Object, object.Roles)
+	}
+	firsts := []int{slices.IndexFunc(rules[:general], isOwn)}
+	for _, group := range object.Groups {
+		i := slices.IndexFunc(rules[:general], func(rule *config.Rule) bool { return matchesAny(rule, rule.Object, []string{group}) })
+		// A catch-all such as "*" matches every group, and must not undo the rule that stands before it.
+		if i >= 0 && !isOwn(rules[i]) {
+			firsts = append(firsts, i)
 		}
 	}
-	if v.rule == nil {
-		v = fallback
+	if slices.Max(firsts) < 0 {
+		if general == len(rules) {
+			return nil
+		}
+		firsts = []int{general}
 	}
-	v.object = object.Name
-	return v
+	var deciding []*config.Rule
+	for i, rule := range rules {
+		if slices.Contains(firsts, i) || restricts(rule) && matchesAny(rule, schema.Where(rule.Object, config.Pattern.IsLiteral), append(object.Names(), object.Roles...)) {
+			deciding = append(deciding, rule)
+		}
+	}
+	return deciding
 }
 
 // quota is keyed on what the rule says and not where it stands, so that editing the file keeps the count.
-func (v verdict) quota(s subject) []state.Quota {
+func (v verdict) quota(s ruleInput) (state.Quota, bool) {
 	if v.rule == nil || v.rule.Max.Count == 0 {
-		return nil
+		return state.Quota{}, false
 	}
 	parts := []string{s.host, v.object}
-	conditions := [][]config.Pattern{v.rule.Tool, v.rule.Caller, v.rule.Host, v.rule.Target}
+	conditions := [][]config.Pattern{v.rule.Tool, v.rule.Caller, v.rule.Host, v.rule.Object}
 	for _, name := range slices.Sorted(maps.Keys(v.rule.Args)) {
 		conditions = append(conditions, append(config.Globs(name), v.rule.Args[name]...))
 	}
@@ -151,7 +195,7 @@ func (v verdict) quota(s subject) []state.Quota {
 		}
 		parts = append(parts, "")
 	}
-	return []state.Quota{{Key: digest(parts...), Count: v.rule.Max.Count, Period: v.rule.Max.Period}}
+	return state.Quota{Key: digest(parts...), Count: v.rule.Max.Count, Period: v.rule.Max.Period}, true
 }
 
 // atOnce reports whether a read may run with no record but its audit line.
@@ -165,9 +209,9 @@ func (v verdict) where() string {
 }
 
 // denial is the error for a deny verdict. cause is the text "a rule denies".
-func (v verdict) denial(s subject, cause error) *schema.Error {
+func (v verdict) denial(s ruleInput, cause error) *schema.Error {
 	what := s.tool.Name
-	if v.object != "" && len(v.rule.Target) > 0 {
+	if v.object != "" && len(v.rule.Object) > 0 {
 		what += " for " + v.object
 	}
 	if len(v.rule.Host) > 0 {
@@ -179,14 +223,27 @@ func (v verdict) denial(s subject, cause error) *schema.Error {
 	return schema.Errorf(schema.Denied, "%w %s", cause, what).Hint("Do not try another way; only the operator can change this")
 }
 
-// judgeChange also applies the tier: no rule lowers a critical change below ask, and stopping a
-// protected name is critical.
-func (g *Gate) judgeChange(s subject, objects []schema.Object, stops bool) (verdict, schema.Tier) {
-	v, tier := g.judge(s, objects), s.tool.Tier
-	for _, object := range objects {
-		if stops && slices.ContainsFunc(object.Names(), func(name string) bool { return config.MatchFold(g.Config.Protected, name) }) {
-			tier = schema.TierCritical
+func (g *Gate) protects(o schema.Object) bool {
+	return slices.ContainsFunc(append(o.Names(), o.Roles...), func(name string) bool { return config.MatchFold(g.Config.Protected, name) })
+}
+
+// judgeChange also gives the tier, and why it is critical if the tool is not. No rule lowers a
+// critical change below ask.
+func (g *Gate) judgeChange(s ruleInput, change *schema.Change) (v verdict, tier schema.Tier, why string) {
+	var affected, down []schema.Object
+	if change.Stops {
+		down = slices.Clone(change.Objects)
+	}
+	for _, effect := range change.Effects {
+		if affected = append(affected, effect.Object); effect.Down {
+			down = append(down, effect.Object)
 		}
+	}
+	v, tier = g.judge(s, change.Objects, affected...), s.tool.Tier
+	if protected := schema.Where(down, g.protects); tier != schema.TierCritical && len(protected) > 0 {
+		tier, why = schema.TierCritical, "it stops or disables what is protected: "+strings.Join(schema.NamesOf(protected), ", ")
+	} else if tier != schema.TierCritical && change.Critical != "" {
+		tier, why = schema.TierCritical, change.Critical
 	}
 	if tier == schema.TierCritical && v.action != config.Deny {
 		if v.action != config.Ask {
@@ -194,5 +251,5 @@ func (g *Gate) judgeChange(s subject, objects []schema.Object, stops bool) (verd
 		}
 		v.action, v.quotas = config.Ask, nil
 	}
-	return v, tier
+	return v, tier, why
 }

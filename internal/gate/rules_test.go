@@ -75,7 +75,7 @@ func TestARuleCanHaveAReadWaitForApproval(t *testing.T) {
 func TestANotifyRuleDoesNotCarryAReadPastAnAskRule(t *testing.T) {
 	w := newWorld(t, "rules: [{target: db, action: notify}, {target: web, action: ask}]")
 	w.call("thing_get", `{"thing":"db"}`, `"name":"db"`)
-	w.call("thing_get", `{"thing":"app"}`, "^denied: a rule has thing_get for web go through the operator")
+	w.call("thing_get", `{"thing":"app"}`, "^denied: a rule requires approval for thing_get on web")
 }
 
 type told []string

@@ -80,7 +80,7 @@ func (s *Scope) judge(t *schema.Tool, target string, args map[string][]string, n
 	for _, name := range names {
 		objects = append(objects, schema.Object{Name: name})
 	}
-	return s.View.gate.judge(subject{caller: s.Caller, tool: t, args: args, host: target}, objects).action
+	return s.View.gate.judge(ruleInput{caller: s.Caller, tool: t, args: args, host: target}, objects).action
 }
 
 // Next returns the first of the suggested calls that the caller can make, with its target filled

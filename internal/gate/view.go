@@ -65,6 +65,9 @@ func (g *Gate) View(grants ...Grant) (*View, error) {
 			v.granted[t.Name] = true
 		}
 	}
+	if v.granted[PlanTool] && !slices.ContainsFunc(g.tools, func(t *schema.Tool) bool { return v.granted[t.Name] && t.Tier != schema.TierRead && t.Name != PlanTool }) {
+		delete(v.granted, PlanTool) // it would have no step to take
+	}
 	return v, nil
 }
 
@@ -105,7 +108,7 @@ func (v *View) allows(t *schema.Tool) bool {
 		return true
 	case t.Name == SearchTool || t.Name == CallTool:
 		return v.compact
-	case len(t.Module.Targets) == 0, t.IsOff && !config.Match(v.gate.Config.Enable, t.Name):
+	case len(t.Module.Targets) == 0 && t.Name != PlanTool, t.IsOff && !config.Match(v.gate.Config.Enable, t.Name):
 		return false
 	}
 	return !slices.ContainsFunc(v.layers, func(l layer) bool {

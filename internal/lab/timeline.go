@@ -64,7 +64,7 @@ func ownChanges(ctx context.Context, window schema.Window, all *gathered) []even
 			if !errors.Is(err, state.ErrTornLine) {
 				return events
 			}
-		case module != nil && scope.MayKnow(entry.Tool, entry.Target, entry.Objects):
+		case entry.Applied && module != nil && scope.MayKnow(entry.Tool, entry.Target, entry.Objects):
 			outcome := "Done"
 			if entry.Outcome != "ok" {
 				outcome = "Ended as " + entry.Outcome

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
 	"labhand/internal/config"
+	"labhand/internal/gate"
 	"labhand/internal/state"
 	"labhand/schema"
 	"labhand/schema/jsontree"
@@ -24,7 +26,7 @@ const (
 )
 
 // ntfy turns a message of more than 4,096 bytes into an attachment.
-const maxSummaryBytes, maxArgumentBytes = 2500, 1000
+const maxSummaryBytes, maxArgumentBytes, maxReasonBytes = 2500, 600, 300
 
 // message is the body of a webhook. Message is the rest as plain text for a person.
 type message struct {
@@ -39,14 +41,20 @@ type message struct {
 	Target    string          `json:"target,omitempty"`
 	Summary   string          `json:"summary"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Expires   time.Time       `json:"expires,omitzero"`
-	Outcome   string          `json:"outcome,omitempty"`
+	// AgentReason is the caller's own words.
+	AgentReason string    `json:"agent_reason,omitempty"`
+	Effects     []string  `json:"effects,omitempty"`
+	Expires     time.Time `json:"expires,omitzero"`
+	Outcome     string    `json:"outcome,omitempty"`
 }
 
 func (n *Notifier) about(event string, r state.Request) message {
 	m := message{
 		Event: event, ID: r.ID, URL: n.gate.Link(r.ID), Caller: r.Caller, Tool: r.Tool, Tier: r.Tier, Target: r.Target,
-		Summary: r.Summary, Arguments: r.Arguments, Expires: r.Expires,
+		Summary: r.Summary, Arguments: r.Arguments, Expires: r.Expires, AgentReason: r.AgentReason,
+	}
+	for _, step := range append([]state.Step{{Shown: r.Shown}}, r.Steps...) {
+		m.Effects = append(m.Effects, schema.Each(step.Effects, func(e schema.Effect) string { return e.Name + " " + e.What })...)
 	}
 	var last string
 	switch {
@@ -60,7 +68,10 @@ func (n *Notifier) about(event string, r state.Request) message {
 	default:
 		m.Title, m.Outcome, last = "labhand: done", "ok", "It ran under a notify rule."
 	}
-	m.Message = fmt.Sprintf("%s\n%s: %s %s\n%s", schema.Cut(schema.Printable(r.Summary), maxSummaryBytes),
+	if r.AgentReason != "" {
+		last = fmt.Sprintf("The agent's reason, in its own words: %s\n%s", schema.Cut(schema.Printable(strconv.Quote(r.AgentReason)), maxReasonBytes), last)
+	}
+	m.Message = fmt.Sprintf("%s\n%s: %s %s\n%s", schema.Cut(schema.Printable(gate.Brief(r, maxSummaryBytes/2)), maxSummaryBytes),
 		schema.Cut(schema.Printable(r.Caller), 64), r.Tool, schema.Cut(schema.Printable(string(r.Arguments)), maxArgumentBytes), last)
 	return m
 }

@@ -3,9 +3,9 @@ package server
 import (
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,9 +38,16 @@ func canElicit(client *mcp.ClientCapabilities) bool {
 	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
 }
 
+// fits reports whether a client's dialog can be trusted to show all of a text.
+func fits(text string) bool {
+	const maxBytes, maxLines = 4000, 30
+	return len(text) <= maxBytes && strings.Count(text, "\n") < maxLines
+}
+
 // ask returns the question about a request, or nil if only the operator's own channels may answer it.
 func (q *Questions) ask(client Client, call gate.Call, request *state.Request) *mcp.CallToolResult {
-	if request.Tier == schema.TierCritical || request.Status != state.Pending {
+	text := client.View.Gate().List(request).Text()
+	if request.Tier == schema.TierCritical || request.Status != state.Pending || !fits(text) {
 		return nil
 	}
 	id := rand.Text()
@@ -51,9 +58,8 @@ func (q *Questions) ask(client Client, call gate.Call, request *state.Request) *
 	}
 	maps.DeleteFunc(q.open, func(_ string, old question) bool { return old.request == request.ID || time.Now().After(old.expires) })
 	q.open[id] = question{call.Caller, call.Tool, request.ID, request.Expires}
-	summary, arguments := client.View.Gate().Shown(request)
 	return &mcp.CallToolResult{RequestState: id, InputRequests: mcp.InputRequestMap{consentKey: &mcp.ElicitParams{
-		Mode: "form", Message: fmt.Sprintf("%s\n\n%s %s", summary, request.Tool, arguments), RequestedSchema: json.RawMessage(consentForm),
+		Mode: "form", Message: text, RequestedSchema: json.RawMessage(consentForm),
 	}}}
 }
 

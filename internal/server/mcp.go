@@ -107,7 +107,7 @@ func menu(view *gate.View) []*mcp.Tool {
 	for _, t := range view.Menu() {
 		hints := &mcp.ToolAnnotations{ReadOnlyHint: view.ReadOnly(t)}
 		if hints.IdempotentHint = hints.ReadOnlyHint; !hints.ReadOnlyHint {
-			hints.DestructiveHint = new(t.Tier != schema.TierWrite)
+			hints.DestructiveHint = new(t.Tier != schema.TierWrite || t.Name == gate.PlanTool)
 		}
 		tools = append(tools, &mcp.Tool{
 			Name: t.Name, Description: t.Description, InputSchema: t.InputSchema(), OutputSchema: t.OutputSchema(), Annotations: hints,

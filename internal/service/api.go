@@ -71,17 +71,37 @@ func (s *Service) approvals(r *http.Request, _ *state.Token) (any, error) {
 }
 
 func (s *Service) approval(r *http.Request, _ *state.Token) (any, error) {
-	return gate.Desk{Gate: s.gate()}.Request(r.Context(), r.PathValue("id"))
+	return gate.Approvals{Gate: s.gate()}.Request(r.Context(), r.PathValue("id"))
+}
+
+// answer is the body of a decision. IDs are for the routes that have none in their path.
+type answer struct {
+	gate.Decision
+	IDs []string `json:"ids,omitempty"`
 }
 
 func (s *Service) decide(approve bool) apiHandler {
 	return func(r *http.Request, token *state.Token) (any, error) {
-		var decision gate.Decision
-		body := json.NewDecoder(r.Body)
-		body.DisallowUnknownFields()
-		if err := body.Decode(&decision); err != nil && !errors.Is(err, io.EOF) {
-			return nil, schema.Errorf(schema.Invalid, "the body must be a JSON object with code, run or reason: %w", err)
+		var body answer
+		decoder := json.NewDecoder(r.Body)
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&body); err != nil && !errors.Is(err, io.EOF) {
+			return nil, schema.Errorf(schema.Invalid, "the body must be a JSON object with code, run, reason or ids: %w", err)
 		}
-		return gate.Desk{Gate: s.gate(), Approver: token.Name}.Decide(context.WithoutCancel(r.Context()), r.PathValue("id"), approve, decision)
+		approvals, ctx, id := gate.Approvals{Gate: s.gate(), Approver: token.Name}, context.WithoutCancel(r.Context()), r.PathValue("id")
+		if id == "" {
+			return approvals.Decide(ctx, body.IDs, approve, body.Decision)
+		}
+		if len(body.IDs) > 0 {
+			return nil, schema.Errorf(schema.Invalid, "name the requests in the path or under ids, not both")
+		}
+		listed, err := approvals.Decide(ctx, []string{id}, approve, body.Decision)
+		switch {
+		case err != nil:
+			return nil, err
+		case approve && listed[0].Status != state.Approved && listed[0].Status != state.Done:
+			return nil, listed[0].Fault()
+		}
+		return listed[0], nil
 	}
 }

@@ -103,26 +103,26 @@ func (c *Client) do(ctx context.Context, method, path string, body, into any) er
 	return nil
 }
 
-// Requests is gate.Desk's.
+// Requests is that of gate.Approvals.
 func (c *Client) Requests(ctx context.Context, all bool) (requests []gate.Listed, err error) {
 	err = c.do(ctx, http.MethodGet, "/api/approvals?all="+strconv.FormatBool(all), nil, &requests)
 	return requests, err
 }
 
-// Request is gate.Desk's.
+// Request is that of gate.Approvals.
 func (c *Client) Request(ctx context.Context, id string) (request gate.Listed, err error) {
 	err = c.do(ctx, http.MethodGet, "/api/approvals/"+url.PathEscape(id), nil, &request)
 	return request, err
 }
 
-// Decide is gate.Desk's.
-func (c *Client) Decide(ctx context.Context, id string, approve bool, decision gate.Decision) (request gate.Listed, err error) {
+// Decide is that of gate.Approvals.
+func (c *Client) Decide(ctx context.Context, ids []string, approve bool, decision gate.Decision) (requests []gate.Listed, err error) {
 	verb := "/deny"
 	if approve {
 		verb = "/approve"
 	}
-	err = c.do(ctx, http.MethodPost, "/api/approvals/"+url.PathEscape(id)+verb, decision, &request)
-	return request, err
+	err = c.do(ctx, http.MethodPost, "/api/approvals"+verb, answer{decision, ids}, &requests)
+	return requests, err
 }
 
 // Check has the service check itself.

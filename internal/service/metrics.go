@@ -62,7 +62,7 @@ func (s *Service) serveMetrics(w http.ResponseWriter, _ *http.Request, _ *state.
 	s.metrics.mu.Lock()
 	series := maps.Clone(s.metrics.series)
 	s.metrics.mu.Unlock()
-	if requests, err := s.gate().Store.Requests(); err == nil {
+	if requests, err := s.gate().Store.Active(); err == nil {
 		series[pending] = float64(len(slices.DeleteFunc(requests, func(r *state.Request) bool { return r.Status != state.Pending })))
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")

@@ -47,6 +47,8 @@ func (s *Service) routes() http.Handler {
 		{"GET /api/approvals/{id}", approvers, s.api(s.approval)},
 		{"POST /api/approvals/{id}/approve", approvers, s.api(s.decide(true))},
 		{"POST /api/approvals/{id}/deny", approvers, s.api(s.decide(false))},
+		{"POST /api/approvals/approve", approvers, s.api(s.decide(true))},
+		{"POST /api/approvals/deny", approvers, s.api(s.decide(false))},
 	} {
 		mux.HandleFunc(route.pattern, s.authorised(route.who, route.handler))
 	}

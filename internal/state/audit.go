@@ -39,16 +39,23 @@ type Entry struct {
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Summary   string          `json:"summary,omitempty"`
 	Objects   []string        `json:"objects,omitempty"`
-	Decision  string          `json:"decision,omitempty"`
-	Rule      string          `json:"rule,omitempty"`
-	Request   string          `json:"request,omitempty"`
-	Approver  string          `json:"approver,omitempty"`
+	Effects   []string        `json:"effects,omitempty"`
+	// AgentReason is the caller's own words.
+	AgentReason string `json:"agent_reason,omitempty"`
+	Decision    string `json:"decision,omitempty"`
+	Rule        string `json:"rule,omitempty"`
+	Request     string `json:"request,omitempty"`
+	// Step numbers a step of a lab_plan, from 1.
+	Step     int    `json:"step,omitempty"`
+	Approver string `json:"approver,omitempty"`
 	// Outcome is ok, or the code of the error.
 	Outcome string `json:"outcome,omitempty"`
 	Error   string `json:"error,omitempty"`
 	// Applied is set on the one line that ends a change which was really attempted.
 	Applied    bool    `json:"applied,omitempty"`
 	DurationMS float64 `json:"duration_ms,omitempty"`
+	// Count is set on a line that stands for that many refusals, which have no lines of their own.
+	Count int `json:"count,omitempty"`
 }
 
 // Audit appends a line. Lines about a change are synced to disk, and may use the reserve.

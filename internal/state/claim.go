@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -11,18 +12,15 @@ import (
 	"labhand/schema"
 )
 
-// Outstanding returns the request whose outcome answers a repeated call: one that is running, or
-// that ended without the caller hearing of it, or was just denied. target may be empty.
+// Outstanding returns the request that a repeated call is about: one that is approved or running,
+// or that ended without the caller hearing of it, or was just denied. target may be empty.
 func (s *Store) Outstanding(callKey, target string) (request *Request, err error) {
-	err = s.locked(func() error {
-		related, err := s.load(func(_, key string) bool { return key == callKey })
-		for _, r := range related {
-			if (r.Target == target || target == "" && !r.TargetNamed) && r.answers(s.Now()) {
-				request = r
-			}
+	related, err := s.look(indexDir, func(_, key string) bool { return key == callKey })
+	for _, r := range related {
+		if (r.Target == target || target == "" && !r.TargetNamed) && (r.Status == Approved || r.answers(s.Now())) {
+			request = r
 		}
-		return err
-	})
+	}
 	return request, err
 }
 
@@ -36,6 +34,10 @@ type Quota struct {
 // Submission is a planned change, and what the rules say about it.
 type Submission struct {
 	Request Request
+	// Holds reports whether an open request for the same call was made for this very plan.
+	Holds func(*Request) bool
+	// ChangeKeys are those of the request and of its steps. A recent denial of any stands.
+	ChangeKeys []string
 	// Auto is set when it may run without approval, as long as no quota is used up.
 	Auto   bool
 	Quotas []Quota
@@ -57,9 +59,14 @@ type Admission struct {
 
 // Submit claims a change if it is approved or needs no approval, and otherwise files it as
 // pending. It is atomic across processes.
-func (s *Store) Submit(sub Submission) (admission Admission, err error) {
-	err = s.locked(func() error {
-		existing, err := s.match(sub)
+func (s *Store) Submit(ctx context.Context, sub Submission) (admission Admission, err error) {
+	defer s.tidy()
+	err = s.lockedUntil(ctx, func() error {
+		active, err := s.load(indexDir, every)
+		if err != nil {
+			return err
+		}
+		existing, err := s.match(sub, active)
 		if err != nil {
 			return err
 		}
@@ -68,10 +75,6 @@ func (s *Store) Submit(sub Submission) (admission Admission, err error) {
 			return nil
 		}
 		if existing == nil {
-			if sub.Only != "" {
-				return schema.Errorf(schema.NotFound, "request %s is gone", sub.Only)
-			}
-			s.dropOldRequests()
 			s.fillReserve()
 			fresh := sub.Request
 			fresh.ID, fresh.Status, fresh.Created, fresh.Expires = NewID(), Pending, s.Now(), s.Now().Add(PendingFor)
@@ -88,7 +91,7 @@ func (s *Store) Submit(sub Submission) (admission Admission, err error) {
 		case runs:
 			admission.Claim, err = s.claim(admission.Request, existing != nil)
 		case existing == nil:
-			admission.New, err = true, s.file(admission.Request, sub.MaxPending)
+			admission.New, err = true, s.file(admission.Request, active, sub.MaxPending)
 		}
 		return err
 	})
@@ -96,35 +99,40 @@ func (s *Store) Submit(sub Submission) (admission Admission, err error) {
 }
 
 // match finds the request that a submission repeats, and voids those that it has overtaken.
-func (s *Store) match(sub Submission) (*Request, error) {
-	related, err := s.load(func(id, key string) bool { return key == sub.Request.CallKey && (sub.Only == "" || id == sub.Only) })
-	if err != nil {
-		return nil, err
-	}
-	var found *Request
-	for _, r := range related {
-		if r.Target != sub.Request.Target {
-			continue
+func (s *Store) match(sub Submission, active []*Request) (found *Request, err error) {
+	if sub.Only != "" {
+		if found, err = byID(sub.Only, s.load); err != nil {
+			return nil, err
 		}
-		if r.Open() && r.Binding != sub.Request.Binding {
-			r.Status, r.Reason = Void, "what it would change is no longer what it was made for"
-			if err := s.save(r); err != nil {
+		return found, s.voidUnless(found, sub.Holds)
+	}
+	for _, r := range active {
+		repeated := r.CallKey == sub.Request.CallKey && r.Target == sub.Request.Target
+		if repeated {
+			if err := s.voidUnless(r, sub.Holds); err != nil {
 				return nil, err
 			}
 		}
-		if r.Open() || r.answers(s.Now()) || r.ID == sub.Only {
+		switch {
+		case !r.active(s.Now()):
+			s.dropFromIndex(r.fileName())
+		case repeated, found == nil && r.Status == Denied && slices.Contains(sub.ChangeKeys, r.ChangeKey):
 			found = r
 		}
 	}
 	return found, nil
 }
 
-func (s *Store) file(r *Request, maxPending int) error {
-	all, err := s.load(func(string, string) bool { return true })
-	if err != nil {
-		return err
+func (s *Store) voidUnless(r *Request, holds func(*Request) bool) error {
+	if !r.Open() || holds(r) {
+		return nil
 	}
-	waiting := slices.DeleteFunc(all, func(other *Request) bool { return other.Status != Pending || other.Caller != r.Caller })
+	r.Status, r.Reason, r.Finished = Void, "what it would do is no longer what was shown", s.Now()
+	return s.save(r)
+}
+
+func (s *Store) file(r *Request, active []*Request, maxPending int) error {
+	waiting := slices.DeleteFunc(active, func(other *Request) bool { return other.Status != Pending || other.Caller != r.Caller })
 	if len(waiting) >= maxPending {
 		return schema.Errorf(schema.Denied, "%s of yours already wait for the operator, which is the limit (limits.pending)", schema.Count(len(waiting), "request")).
 			Hint("Ask again once they are answered")
@@ -206,11 +214,17 @@ func (c *Claim) drop() {
 	_ = c.hold.Close()
 }
 
-// Finish records how the change ended.
-func (c *Claim) Finish(result json.RawMessage, failure *schema.Error) error {
+// Record saves how far a plan's steps have come.
+func (c *Claim) Record(steps []Step) error {
+	c.request.Steps = steps
+	return c.store.save(&c.request)
+}
+
+// Finish records how the change ended. It waits for the lock for as long as it takes, since the outcome would be lost.
+func (c *Claim) Finish(result json.RawMessage, undo *schema.Call, failure *schema.Error) error {
 	defer c.drop()
-	return c.store.locked(func() error {
-		c.request.Status, c.request.Finished, c.request.Result, c.request.Error = Done, c.store.Now(), result, failure
+	return c.store.lockedUntil(context.Background(), func() error {
+		c.request.Status, c.request.Finished, c.request.Result, c.request.Undo, c.request.Error = Done, c.store.Now(), result, undo, failure
 		return c.store.save(&c.request)
 	})
 }
@@ -222,6 +236,7 @@ func (c *Claim) Release() error {
 		if c.before != nil {
 			return c.store.save(c.before)
 		}
+		defer c.store.dropFromIndex(c.request.fileName())
 		return errors.Join(os.Remove(c.store.requestPath(&c.request)), syncDir(c.store.path("requests")))
 	})
 }

@@ -4,6 +4,7 @@ package state
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"labhand/schema"
 )
 
 // Format is the version of the directory's layout and of every file in it.
@@ -30,13 +33,14 @@ type Store struct {
 	KeepAudit time.Duration
 
 	prepared atomic.Bool
-	// mu queues this process's goroutines, so that each does not hold a thread while it waits for the file lock.
-	mu, auditMu sync.Mutex
-	auditDay    string
+	// turn queues this process's goroutines, so that only one waits for the file lock.
+	turn     chan struct{}
+	auditMu  sync.Mutex
+	auditDay string
 }
 
 // Open returns the store in dir.
-func Open(dir string) *Store { return &Store{dir: dir, Now: time.Now} }
+func Open(dir string) *Store { return &Store{dir: dir, Now: time.Now, turn: make(chan struct{}, 1)} }
 
 // Dir is the store's directory.
 func (s *Store) Dir() string { return s.dir }
@@ -70,11 +74,26 @@ func (s *Store) prepare() error {
 	return nil
 }
 
-// locked runs f while no other goroutine or process changes the store. The kernel drops the lock
-// of a process that dies.
+// lockWait is how long work that has no deadline of its own waits for the lock.
+const lockWait = time.Minute
+
+var errLocked = errors.New("another process holds the lock on the state directory")
+
 func (s *Store) locked(f func() error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	return s.lockedUntil(ctx, f)
+}
+
+// lockedUntil runs f while no other goroutine or process changes the store, unless ctx ends first.
+// The kernel drops the lock of a process that dies.
+func (s *Store) lockedUntil(ctx context.Context, f func() error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return errLocked
+	}
 	if !exists(s.dir) {
 		s.prepared.Store(false) // it was removed under a running process
 	}
@@ -86,8 +105,16 @@ func (s *Store) locked(f func() error) error {
 		return err
 	}
 	defer dir.Close()
-	if err := flock(dir, syscall.LOCK_EX); err != nil {
-		return err
+	// A blocking flock could not be given up.
+	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		if err := flock(dir, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+			break
+		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		if schema.Sleep(ctx, pause) != nil {
+			return errLocked
+		}
 	}
 	// Closing is not enough while a child that was just forked still shares the descriptor.
 	defer unlock(dir)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -67,18 +68,21 @@ func (s *Store) AddToken(token Token) (secret string, err error) {
 	})
 }
 
-// RevokeToken removes a token, and voids its requests that have not run.
-func (s *Store) RevokeToken(name string) error {
+// RevokeToken removes a token, and voids its requests that have not run and its approvals that have not been used.
+func (s *Store) RevokeToken(ctx context.Context, name string) error {
 	err := s.editToken(name, func(file *tokenFile, i int) { file.Tokens = slices.Delete(file.Tokens, i, i+1) })
 	if err != nil {
 		return err
 	}
 	requests, err := s.Requests()
 	for _, r := range requests {
+		var failed error
 		if r.Caller == name && r.Open() {
-			_, failed := s.Withdraw(r.ID, "its token was revoked")
-			err = errors.Join(err, failed)
+			_, failed = s.Withdraw(ctx, r.ID, "its token was revoked")
+		} else if r.Approver == name && r.Status == Approved {
+			_, failed = s.Withdraw(ctx, r.ID, "its approver's token was revoked")
 		}
+		err = errors.Join(err, failed)
 	}
 	return err
 }

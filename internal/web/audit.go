@@ -41,7 +41,7 @@ func audit(v *visit) {
 	// Only the newest lines are kept, so that a log of any length takes the same memory.
 	var newest []state.Entry
 	calls, total, torn := &chart{start: start, width: now.Sub(start)/bars + 1}, 0, 0
-	for entry, err := range v.desk.Gate.Store.ReadAudit(schema.Window{Since: start, Until: now}, "") {
+	for entry, err := range v.approvals.Gate.Store.ReadAudit(schema.Window{Since: start, Until: now}, "") {
 		switch {
 		case errors.Is(err, state.ErrTornLine):
 			torn++

@@ -33,17 +33,17 @@ func Bearer(store *state.Store, r *http.Request) (*state.Token, error) {
 // visit is one request of an approver.
 type visit struct {
 	*site
-	w      http.ResponseWriter
-	r      *http.Request
-	desk   gate.Desk
-	secret string // of the cookie, if there is one
+	w         http.ResponseWriter
+	r         *http.Request
+	approvals gate.Approvals
+	secret    string // of the cookie, if there is one
 }
 
 // csrf is known only to a page that was sent to the holder of the cookie.
 func (v *visit) csrf() string { return state.HashOf("form " + v.secret) }
 
 func (v *visit) page(title string) page {
-	return page{title: title, approver: v.desk.Approver, csrf: v.csrf()}
+	return page{title: title, approver: v.approvals.Approver, csrf: v.csrf()}
 }
 
 func (v *visit) show(title string, content ...g.Node) {
@@ -59,11 +59,11 @@ func (v *visit) fail(err error) {
 // private lets in an approver, by cookie or by bearer token. Anyone else gets the login form in place.
 func (s *site) private(handler func(*visit)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{site: s, w: w, r: r, desk: gate.Desk{Gate: s.gate()}}
-		token, err := Bearer(v.desk.Gate.Store, r)
+		v := &visit{site: s, w: w, r: r, approvals: gate.Approvals{Gate: s.gate()}}
+		token, err := Bearer(v.approvals.Gate.Store, r)
 		if cookie, none := r.Cookie(cookieName); token == nil && none == nil {
 			v.secret = cookie.Value
-			token, err = v.desk.Gate.Store.LoggedIn(v.secret)
+			token, err = v.approvals.Gate.Store.LoggedIn(v.secret)
 		}
 		switch {
 		case err != nil:
@@ -75,7 +75,7 @@ func (s *site) private(handler func(*visit)) http.HandlerFunc {
 		case r.Method == http.MethodPost && v.secret != "" && subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(v.csrf())) == 0:
 			http.Error(w, "this form did not come from labhand's page; load the page again", http.StatusForbidden)
 		default:
-			v.desk.Approver = token.Name
+			v.approvals.Approver = token.Name
 			handler(v)
 		}
 	}
@@ -140,7 +140,7 @@ func setCookie(w http.ResponseWriter, r *http.Request, secret string, seconds in
 }
 
 func logOut(v *visit) {
-	if err := v.desk.Gate.Store.LogOut(v.desk.Approver, v.secret); err != nil {
+	if err := v.approvals.Gate.Store.LogOut(v.approvals.Approver, v.secret); err != nil {
 		v.fail(err)
 		return
 	}

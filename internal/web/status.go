@@ -19,7 +19,7 @@ type backend struct {
 }
 
 func health(v *visit) {
-	view, err := v.desk.Gate.View(v.grant)
+	view, err := v.approvals.Gate.View(v.grant)
 	if err != nil {
 		v.fail(err)
 		return
@@ -29,7 +29,7 @@ func health(v *visit) {
 		return slices.Index(order, a) - slices.Index(order, b)
 	}
 	var backends []backend
-	for _, item := range check.Run(v.r.Context(), view, check.Options{Caller: v.desk.Approver, Quick: true, Service: true}).Items {
+	for _, item := range check.Run(v.r.Context(), view, check.Options{Caller: v.approvals.Approver, Quick: true, Service: true}).Items {
 		if n := len(backends); n == 0 || backends[n-1].Module != item.Module || backends[n-1].Target != item.Target {
 			backends = append(backends, backend{Module: item.Module, Target: item.Target, Status: check.OK})
 		}
@@ -51,8 +51,8 @@ func health(v *visit) {
 
 func tools(v *visit) {
 	var cards g.Group
-	for _, p := range v.desk.Gate.Profiles() {
-		view, err := v.desk.Gate.View(v.grant, gate.Grant{Profiles: []string{p.Name}})
+	for _, p := range v.approvals.Gate.Profiles() {
+		view, err := v.approvals.Gate.View(v.grant, gate.Grant{Profiles: []string{p.Name}})
 		if err != nil {
 			v.fail(err)
 			return

@@ -32,6 +32,7 @@ func New(gate func() *gate.Gate, grant gate.Grant) http.Handler {
 	mux.HandleFunc("GET /{$}", s.private(board))
 	mux.HandleFunc("GET /requests/{id}", s.private(func(v *visit) { v.showRequest(nil) }))
 	mux.HandleFunc("POST /requests/{id}", s.private(answer))
+	mux.HandleFunc("POST /requests", s.private(answer))
 	mux.HandleFunc("GET /audit", s.private(audit))
 	mux.HandleFunc("GET /health", s.private(health))
 	mux.HandleFunc("GET /tools", s.private(tools))

@@ -15,7 +15,7 @@ import (
 )
 
 // Suites returns the worlds and cases.
-func Suites() []contract.Suite { return []contract.Suite{across(), compact(), notify()} }
+func Suites() []contract.Suite { return []contract.Suite{across(), compact(), steps(), notify()} }
 
 // The machine under the lab may have problems of its own, such as a full disk, so host is left out.
 const modules = "modules: [docker, systemd]"
@@ -36,6 +36,9 @@ func (w *world) start(t *testing.T, flags ...string) contract.World {
 		Setup: setup(rig.Host{Keys: modules}), Secrets: []string{"planted-in-web-7c1e"},
 		Snapshot: func(t *testing.T) string {
 			return w.lab.Sh(t, `docker inspect $(docker ps -aq) --format '{{.Name}} {{.State.StartedAt}}'; systemctl show -P ActiveState backup ticker`)
+		},
+		Up: func(t *testing.T) map[string]string {
+			return rig.Pairs(w.lab.Sh(t, `docker inspect $(docker ps -q) --format '{{slice .Name 1}} {{.State.StartedAt}}'`))
 		},
 		Break: func(_ *testing.T, fault contract.Fault) rig.Setup {
 			return setup(map[contract.Fault]rig.Host{
@@ -102,6 +105,29 @@ func compact() contract.Suite {
 	}}
 }
 
+func steps() contract.Suite {
+	w := &world{}
+	sh := func(script string) func(*testing.T) { return func(t *testing.T) { w.lab.Sh(t, script) } }
+	const stopBoth = `{"steps": [{"tool": "docker_stop", "args": {"container": "web"}}, {"tool": "systemd_stop", "args": {"unit": "ticker"}}]}`
+	return contract.Suite{Module: "lab_plan", Start: func(t *testing.T) contract.World { return w.start(t) }, Cases: []contract.Case{
+		{
+			Tool: "lab_plan", Args: stopBoth, Plan: `^2 steps, in this order\. \(1\) Stop the container web .* \(2\) Stop ticker.service`,
+			Drift: func(t *testing.T) func() {
+				w.lab.Sh(t, `docker rename web web-old; docker run -d --name web --stop-signal KILL $(docker inspect -f '{{.Config.Image}}' web-old) sleep 1000`)
+				return func() { w.lab.Sh(t, `docker rm -f web; docker rename web-old web`) }
+			},
+			Want:  `{"changed": true, "steps": [{"status": "done", "result": {"state": "exited"}}, {"tool": "systemd_stop", "status": "done"}]}`,
+			After: sh(`[[ -z $(docker ps -qf name=web) && $(systemctl show -P ActiveState ticker) == inactive ]]`),
+		},
+		{
+			Name: "stops at the first failure", Tool: "lab_plan", Plan: "^3 steps",
+			Args:  `{"steps": [{"tool": "docker_start", "args": {"container": "web"}}, {"tool": "docker_start", "args": {"container": "paperless"}}, {"tool": "systemd_start", "args": {"unit": "ticker"}}]}`,
+			Fails: `failed: the plan stopped at step 2 of 3\. Steps: 1 docker_start: done, 2 docker_start: failed, 3 systemd_start: not_run\. .*exit code 3`,
+			After: sh(`[[ -n $(docker ps -qf name=web) && $(systemctl show -P ActiveState ticker) == inactive ]]`),
+		},
+	}}
+}
+
 func notify() contract.Suite {
 	var received atomic.Value
 	received.Store("")
@@ -124,6 +150,7 @@ func notify() contract.Suite {
 		return contract.World{
 			Setup: channel(phone.URL+"/lab", "{action: ask}"), Secrets: []string{"planted-ntfy-token"},
 			Snapshot: func(*testing.T) string { return received.Load().(string) },
+			Up:       func(*testing.T) map[string]string { return nil },
 			Break: func(_ *testing.T, fault contract.Fault) rig.Setup {
 				if fault == contract.Down {
 					return channel("http://127.0.0.1:1/lab", "")
@@ -133,7 +160,8 @@ func notify() contract.Suite {
 		}
 	}, Cases: []contract.Case{{
 		Tool: "lab_notify", Args: `{"message": "The NAS is full, says planted-ntfy-token"}`, Plan: `^Tell the operator "The NAS is full`,
-		Want: `{"changed": true, "delivered": ["ntfy"], "skipped": null}`,
+		Constant: "the plan is the message itself",
+		Want:     `{"changed": true, "delivered": ["ntfy"], "skipped": null}`,
 		After: func(t *testing.T) {
 			if got := received.Load().(string); !strings.HasSuffix(got, "\nThe NAS is full, says [redacted]") {
 				t.Errorf("the phone got %q", got)

@@ -91,3 +91,13 @@ func inRange(bounds string, n float64) bool {
 	operator := strings.TrimSuffix(bounds, number)
 	return err == nil && (n < bound && strings.Contains(operator, "<") || n > bound && strings.Contains(operator, ">") || n == bound && strings.Contains(operator, "="))
 }
+
+// Pairs maps the first word of each line to the rest of it.
+func Pairs(text string) map[string]string {
+	pairs := map[string]string{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		pairs[key] = value
+	}
+	return pairs
+}
