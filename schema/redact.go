@@ -2,19 +2,15 @@ package schema
 
 import (
 	"context"
-	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
 
 	"labhand/schema/jsontree"
+	"labhand/schema/redact"
 )
 
 // Redacted stands where a secret was.
-const Redacted = "[redacted]"
-
-// Replacing anything shorter would shred ordinary text, and would show what the secret is.
-const minSecretBytes = 4
+const Redacted = redact.Mark
 
 // Secret is a credential from the config. It prints as [redacted], and the gate removes its
 // value from everything that leaves.
@@ -32,123 +28,105 @@ func (Secret) GoString() string { return Redacted }
 func (Secret) MarshalText() ([]byte, error) { return []byte(Redacted), nil }
 
 // Redactor removes known secrets, and text that has the shape of one. Its zero value knows none.
-type Redactor struct{ secrets []string }
+type Redactor struct {
+	known      redact.Known
+	show, hide []string
+}
 
 // With returns a redactor that also knows these secrets, as they are, escaped for a URL or for
-// JSON, and line by line.
+// JSON, and line by line. It leaves a common word alone, since the gaps would reveal it.
 func (r Redactor) With(secrets ...string) Redactor {
-	all := slices.Clone(r.secrets)
-	for _, secret := range secrets {
-		quoted, _ := json.Marshal(secret) // a string always encodes
-		all = append(all, secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1:len(quoted)-1]))
-		for line := range strings.Lines(secret) {
-			all = append(all, strings.TrimSpace(line))
-		}
-	}
-	all = slices.DeleteFunc(all, func(s string) bool { return len(s) < minSecretBytes || strings.Contains(Redacted, s) })
-	slices.Sort(all)
-	all = slices.Compact(all)
-	// Longest first, or a secret that holds another would be left half visible.
-	Sort(all, func(a, b string) int { return len(b) - len(a) })
-	return Redactor{all}
+	r.known = r.known.With(secrets...)
+	return r
 }
 
 // Known removes only the secrets that r was given.
 func (r Redactor) Known(text string) string {
-	for _, secret := range r.secrets {
-		text = strings.ReplaceAll(text, secret, Redacted)
-	}
-	return text
+	return redact.Hide(text, redact.Merge(text, r.known.Find(nil, text)))
 }
 
-// Text removes known secrets, and passwords and tokens that their context gives away.
-func (r Redactor) Text(text string) string { return redactShapes(r.Known(text)) }
+// Text removes known secrets, and passwords and tokens that their context gives away. The text
+// keeps its line numbers.
+func (r Redactor) Text(text string) string { return redact.Hide(text, r.Spans(text)) }
+
+// Spans returns the bytes that Text hides, in order. No span holds a line break.
+func (r Redactor) Spans(text string) []redact.Span {
+	scanner := r.scanner()
+	return redact.Merge(text, r.known.Find(scanner.Text(nil, text), text))
+}
+
+func (r Redactor) scanner() redact.Scanner {
+	if len(r.show) == 0 {
+		return redact.Scanner{}
+	}
+	return redact.Scanner{Shown: r.shows}
+}
+
+// LogContext is how many lines before the first wanted one a log's reader passes to Log, so that a
+// secret of several lines is known when the wanted lines begin inside it.
+const LogContext = 64
+
+// Log returns a function that does to each entry of one program's log what the function Text does,
+// and sees across entries. It must get them all, oldest first, before any is filtered out.
+func (r Redactor) Log() func(entry string) string {
+	scanner := r.scanner()
+	return func(entry string) string {
+		entry = plain(entry)
+		return redact.Hide(entry, redact.Merge(entry, r.known.Find(scanner.Next(nil, entry), entry)))
+	}
+}
 
 // Args redacts a command line. A secret argument is removed whole, also when it holds spaces.
 func (r Redactor) Args(argv []string) []string {
+	var command redact.Command
 	out := make([]string, len(argv))
 	for i, arg := range argv {
-		name, _, assigns := strings.Cut(arg, "=")
-		switch {
-		case i > 0 && !strings.HasPrefix(arg, "--") && takesSecret(argv[:i]):
-			out[i] = Redacted
-		case assigns && !strings.ContainsAny(name, " \t\n/?") && secretKey(strings.ToLower(name)):
-			out[i] = name + "=" + Redacted
-		case i > 0 && gluedPassword(argv[:i], arg):
-			out[i] = "-p" + Redacted
-		default:
+		name, _, _ := strings.Cut(arg, "=")
+		if start, secret := command.Next(arg); secret && (start == 0 || !r.shows(name)) {
+			out[i] = r.Known(arg[:start]) + Redacted
+		} else {
 			out[i] = r.Text(arg)
 		}
 	}
 	return out
 }
 
-// Value redacts JSON. It also goes by keys, and takes an array of strings for a command line.
+// Value redacts JSON. It also goes by keys and by pairs of name and value, and takes an array of
+// strings for a command line.
 func (r Redactor) Value(value jsontree.Value) jsontree.Value {
 	out := jsontree.Value{Kind: value.Kind, Text: value.Text}
 	if value.Kind == jsontree.String {
 		out.Text = r.Text(value.Text)
 	}
-	words := make([]string, len(value.Items))
-	for i, item := range value.Items {
-		words[i] = item.Text
-	}
+	words := Each(value.Items, func(item jsontree.Value) string { return item.Text })
+	out.Items, out.Members = slices.Clone(value.Items), slices.Clone(value.Members)
 	for i, word := range r.Args(words) {
 		if item := value.Items[i]; item.Kind == jsontree.String {
-			out.Items = append(out.Items, jsontree.Str(word))
+			out.Items[i] = jsontree.Str(word)
 		} else {
-			out.Items = append(out.Items, r.Value(item))
+			out.Items[i] = r.Value(item)
 		}
 	}
-	for _, m := range value.Members {
-		if m.Value = r.Value(m.Value); SecretName(m.Key) {
+	pair := slices.ContainsFunc(value.Members, func(m jsontree.Member) bool {
+		return (strings.EqualFold(m.Key, "name") || strings.EqualFold(m.Key, "key")) && r.secret(m.Value.Text)
+	})
+	for i, m := range value.Members {
+		if (r.secret(m.Key) || pair && strings.EqualFold(m.Key, "value")) && !saysNone(m.Value) {
 			m.Value = jsontree.Str(Redacted)
+		} else {
+			m.Value = r.Value(m.Value)
 		}
-		out.Members = append(out.Members, jsontree.Member{Key: r.Text(m.Key), Value: m.Value})
+		out.Members[i] = jsontree.Member{Key: r.Text(m.Key), Value: m.Value}
 	}
 	return out
 }
 
-// Env returns an environment variable's value if its name is known to be harmless.
-func (r Redactor) Env(name, value string) string {
-	if value == "" || harmlessEnv(strings.ToUpper(name)) {
-		return r.Text(value)
-	}
-	return Redacted
-}
-
-// WithEnv returns a redactor that also knows the values of those NAME=value pairs whose names
-// say that they are secret, since a program may log its own password with no label.
-func (r Redactor) WithEnv(env []string) Redactor {
-	// A shorter value is more often a word such as "true" or "admin" than a secret.
-	const minBytes = 6
-	var secrets []string
-	for _, pair := range env {
-		if name, value, _ := strings.Cut(pair, "="); SecretName(name) && len(value) >= minBytes && !strings.HasPrefix(value, "/") {
-			secrets = append(secrets, value)
-		}
-	}
-	return r.With(secrets...)
+func saysNone(v jsontree.Value) bool {
+	return len(v.Items)+len(v.Members) == 0 && (v.Text == "" || v.Kind == jsontree.Literal && slices.Contains([]string{"null", "true", "false"}, v.Text))
 }
 
 // SecretName reports whether a variable, label or setting with this name is likely to hold a secret.
-func SecretName(name string) bool {
-	name = strings.ToLower(name)
-	return secretKey(name) || hasAnySuffix(name, "_key", "-key", ".key", "_salt", "_auth", "_pw")
-}
-
-func harmlessEnv(name string) bool {
-	switch name {
-	case "PATH", "HOME", "HOSTNAME", "LANG", "LANGUAGE", "TERM", "TZ", "SHELL", "USER", "PUID", "PGID", "UID", "GID",
-		"UMASK", "PORT", "VERSION", "NODE_ENV", "LOG_LEVEL", "DEBUG", "PGDATA":
-		return true
-	}
-	return strings.HasPrefix(name, "LC_") || hasAnySuffix(name, "_VERSION", "_PORT", "_LOG_LEVEL")
-}
-
-func hasAnySuffix(text string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(text, s) })
-}
+func SecretName(name string) bool { return redact.SecretName(name) }
 
 type redactorKey struct{}
 

@@ -18,12 +18,14 @@ var ansiCodes = sync.OnceValue(func() *regexp.Regexp {
 
 // Text makes text from a backend fit to be filtered, cut and returned: valid UTF-8, without
 // terminal codes and without secrets. Filtering first would reveal a secret letter by letter.
-func Text(ctx context.Context, raw string) string {
+func Text(ctx context.Context, raw string) string { return RedactorOf(ctx).Text(plain(raw)) }
+
+func plain(raw string) string {
 	text := strings.ToValidUTF8(raw, "\uFFFD")
 	if strings.Contains(text, "\x1b") {
 		text = ansiCodes().ReplaceAllString(text, "")
 	}
-	return RedactorOf(ctx).Text(text)
+	return text
 }
 
 // Cut shortens text to about limit bytes, and says how much is gone.
