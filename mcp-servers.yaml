@@ -93,6 +93,11 @@ hosts:
 #  tls_cert: ""
 #  tls_key: ""
 
+# Environment values are hidden unless the name is known to be harmless, as *_HOST is.
+#redact:
+#  show: [DB_NAME, "*_URL"]           # a URL's password stays hidden
+#  hide: [LICENSE]                    # also removed from that container's or unit's log
+
 # These are the defaults.
 #approval: {in_client: stdio}         # or never, or always
 #limits: {result_bytes: 8000, wait: 45s, calls_per_minute: 30000, changes_per_minute: 300, pending: 50}

@@ -71,6 +71,7 @@ var ErrLeftOut = errors.New("a rule denies")
 // Apply makes the change, once. Where it may have been made without a reply, the error is outcome_unknown.
 func (c *Change) Apply(ctx context.Context) (*Result, error) {
 	value, err := work[any]{
+		name:  c.tool.Name,
 		limit: max(c.Target.config.Deadline(), cmp.Or(c.tool.slowLimit, defaultApplyLimit)), slow: true,
 		run: func(ctx context.Context, _, writer any) (any, error) { return c.apply(ctx, writer) },
 	}.on(ctx, c.Target)

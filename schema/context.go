@@ -57,6 +57,17 @@ func Touch(ctx context.Context, objects ...Object) (first error) {
 	return first
 }
 
+// Permits fails if the rules keep an object from a read that comes across it, as the journal does
+// a container. Unlike Touch it asks nobody, and the read goes on without that object.
+func Permits(ctx context.Context, object Object) error {
+	if guard, ok := ctx.Value(guardKey{}).(interface {
+		Permits(target string, object Object) error
+	}); ok {
+		return guard.Permits(TargetOf(ctx), object)
+	}
+	return nil
+}
+
 // WithShutdown sets the context that ends when labhand begins to shut down.
 func WithShutdown(ctx, shutdown context.Context) context.Context {
 	return context.WithValue(ctx, shutdownKey{}, shutdown)

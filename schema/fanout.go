@@ -12,71 +12,6 @@ import (
 // room to reply within 8 seconds.
 const SharedDeadline = 7800 * time.Millisecond
 
-// work is something to do on one target.
-type work[T any] struct {
-	limit time.Duration
-	slow  bool
-	run   func(ctx context.Context, reader, writer any) (T, error)
-}
-
-// on runs the work within the target's concurrency limit. It returns at the deadline even if the
-// work does not, as when a file system hangs; that work keeps its place until it ends.
-func (w work[T]) on(ctx context.Context, t *Target) (T, error) {
-	var none T
-	ctx, cancel := context.WithTimeout(context.WithValue(ctx, targetKey{}, t.Name), w.limit)
-	defer cancel()
-	places := t.quick
-	if w.slow {
-		places = t.slow
-	}
-	select {
-	case places <- struct{}{}:
-	case <-ctx.Done():
-		return none, Unsent(w.ended(ctx, t).Hint("It is busy with %s", Count(cap(places), "other call")))
-	}
-
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		var o outcome
-		defer func() { <-places; done <- o }()
-		defer Recover(&o.err)
-		reader, writer, err := t.backend()
-		if err != nil {
-			o.err = Unsent(err)
-			return
-		}
-		o.value, o.err = w.run(ctx, reader, writer)
-	}()
-
-	select {
-	case o := <-done:
-		if _, coded := errors.AsType[*Error](o.err); o.err == nil || coded || ctx.Err() == nil {
-			return o.value, o.err
-		}
-	case <-ctx.Done():
-		// Work that heeds the deadline gets a moment to end its children and hand in what it has.
-		select {
-		case o := <-done:
-			if _, coded := errors.AsType[*Error](o.err); o.err == nil || coded {
-				return o.value, o.err
-			}
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-	return none, w.ended(ctx, t)
-}
-
-func (w work[T]) ended(ctx context.Context, t *Target) *Error {
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return Errorf(Failed, "the call was cancelled: %w", ctx.Err())
-	}
-	return Errorf(Timeout, "%s gave no answer within %s", t.Name, Duration(w.limit))
-}
-
 // answer is what one target said.
 type answer[T any] struct {
 	target *Target
@@ -97,7 +32,7 @@ func fanOut[T any](ctx context.Context, t *Tool, args Args, slowLimit time.Durat
 				return *new(T), err
 			}
 		}
-		w := work[T]{limit: target.config.Deadline(), run: func(ctx context.Context, reader, _ any) (T, error) { return run(ctx, reader) }}
+		w := work[T]{name: t.Name, limit: target.config.Deadline(), run: func(ctx context.Context, reader, _ any) (T, error) { return run(ctx, reader) }}
 		if slowLimit > 0 {
 			w.limit, w.slow = max(w.limit, slowLimit), true
 		} else if len(targets) > 1 {

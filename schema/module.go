@@ -87,6 +87,7 @@ type Target struct {
 	config TargetConfig
 	// Long work has places of its own, so that a scan or a pull delays no quick call.
 	quick, slow chan struct{}
+	abandoned   abandoned
 
 	mu             sync.Mutex
 	open           func() (reader, writer any, err error)

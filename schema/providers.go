@@ -128,6 +128,7 @@ func (m Builder[R, W]) provide(topic Topic, tool string, run func(context.Contex
 // Ask runs the provider on one target, for at most SharedDeadline.
 func (p *Provider) Ask(ctx context.Context, target *Target, q Question) (Report, error) {
 	return work[Report]{
+		name:  p.Tool + " for lab tools",
 		limit: min(target.config.Deadline(), SharedDeadline),
 		run:   func(ctx context.Context, reader, _ any) (Report, error) { return p.run(ctx, reader, q) },
 	}.on(ctx, target)
@@ -150,7 +151,7 @@ func Checks[R, W any](m Builder[R, W], check func(context.Context, R) ([]Finding
 
 // Check runs the module's checks on one target.
 func (m *Module) Check(ctx context.Context, target *Target) ([]Finding, error) {
-	return work[[]Finding]{limit: target.config.Deadline(), run: func(ctx context.Context, reader, _ any) ([]Finding, error) {
+	return work[[]Finding]{name: "check", limit: target.config.Deadline(), run: func(ctx context.Context, reader, _ any) ([]Finding, error) {
 		if m.check == nil {
 			return nil, nil
 		}

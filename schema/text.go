@@ -28,16 +28,25 @@ func plain(raw string) string {
 	return text
 }
 
-// Cut shortens text to about limit bytes, and says how much is gone.
+// Cut shortens text to about limit bytes, and says how much is gone. That includes what an earlier cut took.
 func Cut(text string, limit int) string {
-	const markerBytes = len("…[cut 000 bytes]")
+	const marker, markerBytes = "…[cut %d bytes]", len("…[cut 000 bytes]")
 	if len(text) <= limit+markerBytes {
 		return text
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
+	var earlier int
+	if i := strings.LastIndex(text, "…[cut "); i >= 0 {
+		if _, err := fmt.Sscanf(text[i:], marker, &earlier); err == nil && earlier > 0 && text[i:] == fmt.Sprintf(marker, earlier) {
+			text = text[:i]
+		} else {
+			earlier = 0
+		}
+	}
+	limit = min(limit, len(text))
+	for limit > 0 && limit < len(text) && !utf8.RuneStart(text[limit]) {
 		limit--
 	}
-	return fmt.Sprintf("%s…[cut %d bytes]", text[:limit], len(text)-limit)
+	return text[:limit] + fmt.Sprintf(marker, len(text)-limit+earlier)
 }
 
 // Printable escapes control, bidirectional and invisible characters, so that text shown to a

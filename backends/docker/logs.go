@@ -30,6 +30,8 @@ type LogLine struct {
 	Time   time.Time
 	Stderr bool
 	Text   string
+	// Dropped counts the bytes past the first megabyte, which Text lacks.
+	Dropped int
 }
 
 // Logs passes each line to emit, and counts the engine's entries: a long line is several.
@@ -68,20 +70,32 @@ func splitLog(body io.Reader, tty bool, emit func(LogLine)) (entries int, err er
 
 // copyLines feeds a terminal's log, which has no frames, to a joiner.
 func copyLines(to *lineJoiner, from io.Reader) error {
-	for lines := bufio.NewReaderSize(from, maxLineBytes); ; {
-		line, err := lines.ReadSlice('\n')
-		if len(line) > 0 {
-			// The parts of a long line each begin with the first one's time.
-			if _, n := leadingTime(line); n > 0 && len(line) > 8<<10 {
-				prefix := line[:n]
-				to.entries += bytes.Count(line[n:], prefix)
-				line = append(bytes.Clone(prefix), bytes.ReplaceAll(line, prefix, nil)...)
+	// The parts of a long line each begin with the first one's time, which a read may end inside of.
+	var prefix, held []byte
+	for lines, begins := bufio.NewReaderSize(from, 64<<10), true; ; {
+		chunk, err := lines.ReadSlice('\n')
+		goesOn := errors.Is(err, bufio.ErrBufferFull)
+		if begins {
+			_, n := leadingTime(chunk)
+			_, _ = to.Write(chunk[:n]) // it never fails
+			if prefix, chunk = chunk[:n:n], chunk[n:]; len(chunk) > 8<<10 {
+				prefix = bytes.Clone(prefix)
+			} else {
+				prefix = nil
 			}
-			_, _ = to.Write(line) // it never fails
 		}
-		if errors.Is(err, io.EOF) {
+		if len(prefix) > 0 {
+			chunk = append(held, chunk...)
+			to.entries += bytes.Count(chunk, prefix)
+			chunk, held = bytes.ReplaceAll(chunk, prefix, nil), nil
+			if goesOn {
+				chunk, held = chunk[:max(0, len(chunk)-len(prefix))], chunk[max(0, len(chunk)-len(prefix)):]
+			}
+		}
+		to.add(chunk)
+		if begins = !goesOn; errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		} else if err != nil && !goesOn {
 			return err
 		}
 	}
@@ -95,6 +109,7 @@ type lineJoiner struct {
 
 	time    time.Time
 	pending []byte
+	dropped int
 }
 
 // Write takes one entry.
@@ -106,21 +121,25 @@ func (j *lineJoiner) Write(entry []byte) (int, error) {
 			j.time = at
 		}
 	}
-	for part := range bytes.Lines(entry[n:]) {
-		if len(j.pending) < maxLineBytes {
-			j.pending = append(j.pending, part...)
-		}
+	j.add(entry[n:])
+	return len(entry), nil
+}
+
+func (j *lineJoiner) add(text []byte) {
+	for part := range bytes.Lines(text) {
+		kept := min(len(part), maxLineBytes-len(j.pending))
+		j.pending = append(j.pending, part[:kept]...)
+		j.dropped += len(bytes.TrimRight(part[kept:], "\r\n"))
 		if part[len(part)-1] == '\n' {
 			j.flush()
 		}
 	}
-	return len(entry), nil
 }
 
 func (j *lineJoiner) flush() {
 	if len(j.pending) > 0 {
-		j.emit(LogLine{j.time, j.stderr, string(bytes.TrimRight(j.pending, "\r\n"))})
-		j.pending = j.pending[:0]
+		j.emit(LogLine{j.time, j.stderr, string(bytes.TrimRight(j.pending, "\r\n")), j.dropped})
+		j.pending, j.dropped = j.pending[:0], 0
 	}
 }
 

@@ -72,7 +72,7 @@ type Host struct {
 func Hosts(configs map[string]Config) []Host {
 	var hosts []Host
 	for _, name := range slices.Sorted(maps.Keys(configs)) {
-		host := Host{Name: name, Config: configs[name], Machine: Local{}}
+		host := Host{Name: name, Config: configs[name], Machine: Local{&hungPaths{}}}
 		if !host.IsLocal() {
 			host.Machine = newSSH(host.Config)
 		}

@@ -9,14 +9,12 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 )
 
 // Local is the machine that labhand runs on.
-type Local struct{}
+type Local struct{ hung *hungPaths }
 
 // Dial implements Machine.
 func (Local) Dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -90,47 +88,6 @@ func (w stoppingWriter) Write(p []byte) (int, error) {
 		w.stop(err)
 	}
 	return n, err
-}
-
-// ReadFiles implements Machine.
-func (Local) ReadFiles(ctx context.Context, patterns ...string) ([]File, error) {
-	return readEach(ctx, patterns, func(path string) ([]byte, error) {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		return io.ReadAll(io.LimitReader(file, MaxFileBytes))
-	})
-}
-
-// ReadLinks implements Machine.
-func (Local) ReadLinks(ctx context.Context, patterns ...string) ([]File, error) {
-	return readEach(ctx, patterns, func(path string) ([]byte, error) {
-		destination, err := os.Readlink(path)
-		return []byte(destination), err
-	})
-}
-
-func readEach(ctx context.Context, patterns []string, read func(string) ([]byte, error)) ([]File, error) {
-	literal := strings.NewReplacer(`\`, `\\`, `[`, `\[`, `?`, `\?`)
-	var files []File
-	for _, pattern := range patterns {
-		paths := []string{pattern}
-		if strings.Contains(pattern, "*") {
-			paths, _ = filepath.Glob(literal.Replace(pattern)) // escaped, it can't be malformed
-		}
-		for _, path := range paths {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			data, err := read(path)
-			if !gone(err) {
-				files = append(files, File{path, data, err})
-			}
-		}
-	}
-	return files, nil
 }
 
 // gone reports whether a file does not exist, or is that of a process which ended while it was open.

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net"
 	"strings"
+	"time"
 
 	"labhand/schema"
 )
@@ -25,6 +26,7 @@ type Machine interface {
 	Run(ctx context.Context, command Command) error
 	// ReadFiles reads every file that matches one of the patterns, in which * stands for any part
 	// of one name. A file that does not exist is left out, and one that can't be read has Err set.
+	// It returns when ctx ends, also if a file hangs. A named pipe is not read.
 	ReadFiles(ctx context.Context, patterns ...string) ([]File, error)
 	// ReadLinks is ReadFiles for symbolic links: Data holds each link's destination.
 	ReadLinks(ctx context.Context, patterns ...string) ([]File, error)
@@ -56,6 +58,28 @@ const (
 
 // ErrNoProgram is wrapped by Run's error for a program that is not installed.
 var ErrNoProgram = errors.New("not installed")
+
+// ErrHung is wrapped by the error of a read that passed its limit, or whose file still holds up an earlier read.
+var ErrHung = errors.New("gives no answer, as on a mount that hangs")
+
+var errPipe = errors.New("is a named pipe")
+
+type readLimitKey struct{}
+
+// WithReadLimit has ReadFiles and ReadLinks give up with ErrHung after limit. Unlike a deadline, it
+// does not count the time that a read waits for its turn.
+func WithReadLimit(ctx context.Context, limit time.Duration) context.Context {
+	return context.WithValue(ctx, readLimitKey{}, limit)
+}
+
+// limitRead starts the clock of WithReadLimit, and returns the function that stops it.
+func limitRead(ctx context.Context, stop context.CancelCauseFunc) func() bool {
+	limit, limited := ctx.Value(readLimitKey{}).(time.Duration)
+	if !limited {
+		return func() bool { return false }
+	}
+	return time.AfterFunc(limit, func() { stop(ErrHung) }).Stop
+}
 
 // ExitError is a program's failure, with the end of what it wrote to stderr.
 type ExitError struct {

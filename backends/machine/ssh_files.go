@@ -21,11 +21,16 @@ const readFiles = `printf '%s\0' "$@" "M=$M"
 if [ $# -gt 8 ] && [ -r /proc/self/environ ]; then
 	printf '%s\0/proc/self/environ\0' "$@" | xargs -0 env -i "M=$M" "$(command -v cat)"
 else
-	for f; do head -c "$MAX" "$f"; printf 'M=%s\0' "$M"; done
+	for f; do if [ -p "$f" ]; then printf 'sh: %s: is a named pipe\n' "$f" >&2; else head -c "$MAX" "$f"; fi; printf 'M=%s\0' "$M"; done
 fi; true`
 
 // readLinks prints a mark, the path, a mark and "path -> destination" for each link. busybox puts quotes round both.
 const readLinks = `printf '%s\0' "$@" | QUOTING_STYLE=literal xargs -0 stat -c "$M%n$M%N"; true`
+
+// untilClosed ends the script, and its children if it leads their group, when the session is closed.
+// A read that hangs would otherwise keep one of the few sessions that sshd allows.
+const untilClosed = `exec 3<&0 </dev/null
+{ read -r _ <&3; kill -KILL -$$ || kill -KILL $$; } >/dev/null 2>&1 &`
 
 // ReadFiles implements Machine.
 func (m *sshMachine) ReadFiles(ctx context.Context, patterns ...string) ([]File, error) {
@@ -106,7 +111,7 @@ func (m *sshMachine) each(ctx context.Context, mark, script string, patterns []s
 		words[i] = strings.Join(parts, "*")
 	}
 	stdout, stderr := &boundedBuffer{program: "reading files"}, &boundedBuffer{program: "reading files"}
-	script = fmt.Sprintf("M=%s MAX=%d; set -- %s\n%s", mark, MaxFileBytes, strings.Join(words, " "), script)
+	script = fmt.Sprintf("%s\nM=%s MAX=%d; set -- %s\n%s\nkill $!", untilClosed, mark, MaxFileBytes, strings.Join(words, " "), script)
 	if err := m.run(ctx, Command{Argv: []string{"sh"}, Stdout: stdout, Stderr: stderr}, "", script); err != nil {
 		return nil, nil, err
 	}

@@ -125,11 +125,12 @@ func (m *sshMachine) wait(ctx context.Context, s *shell) (status int, err error)
 }
 
 // supervised runs the program in "$@" until stdin ends, which is how a closed session shows. sshd
-// itself would leave it running.
+// itself would leave it running. The shell goes too, since a program on a mount that hangs may not
+// die, and sshd counts the session until the shell has ended.
 const supervised = `exec 3<&0 </dev/null
 if command -v setsid >/dev/null; then set -- setsid "$@"; fi
 "$@" 3<&- & job=$!
-{ read -r _ <&3; kill -KILL -$job || kill -KILL $job; } >/dev/null 2>&1 &
+{ read -r _ <&3; kill -KILL -$job || kill -KILL $job; kill -KILL $$; } >/dev/null 2>&1 &
 exec 2>/dev/null; wait $job; status=$?; kill $!; exit $status`
 
 // Run implements Machine.
@@ -154,6 +155,7 @@ func (m *sshMachine) run(ctx context.Context, command Command, check, script str
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = s.Close() })
+	defer limitRead(ctx, stop)()
 	// The copy may outlast this call on a connection that has gone silent.
 	stdout, copied := &detachable{to: command.Stdout}, make(chan struct{})
 	defer stdout.detach()

@@ -70,20 +70,22 @@ type Line struct {
 
 // Log returns the last count lines before line number before, or before the end if that is 0.
 func Log(ctx context.Context, r Reader, task UPID, before, count int) ([]Line, error) {
+	fetched := count + schema.LogContext
 	read := func(end int) ([]Line, int, error) {
-		start := max(0, end-count)
+		start := max(0, end-fetched)
 		// A limit of 0 would mean all.
 		return GetPage[Line](ctx, r, task.Path()+"/log", Params{"start": strconv.Itoa(start), "limit": strconv.Itoa(max(1, end-start))})
 	}
-	lines, total, err := read(cmp.Or(before, count+1) - 1)
-	if err == nil && before == 0 && total > count {
+	lines, total, err := read(cmp.Or(before, fetched+1) - 1)
+	if err == nil && before == 0 && total > fetched {
 		lines, _, err = read(total)
 	}
 	lines = slices.DeleteFunc(lines, func(l Line) bool { return total == 1 && l.T == "no content" || before > 0 && int(l.N) >= before })
+	clean := schema.RedactorOf(ctx).Log()
 	for i := range lines {
-		lines[i].T = Text(schema.Text(ctx, string(lines[i].T)))
+		lines[i].T = Text(clean(string(lines[i].T)))
 	}
-	return lines, err
+	return lines[max(0, len(lines)-count):], err
 }
 
 // Outcome is how a task ended.

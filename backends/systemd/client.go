@@ -9,6 +9,7 @@ import (
 	sd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
 
+	"labhand/backends/docker"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -24,6 +25,7 @@ const (
 
 // Client is one machine's systemd. It connects on first use, and again after the connection ends.
 type Client struct {
+	engine  *docker.Engine
 	machine machine.Machine
 
 	// current holds the connection, or nil. Taking it out is a lock that a deadline can give up on.

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-const entryFields = "MESSAGE,MESSAGE_ID,PRIORITY,SYSLOG_IDENTIFIER,_COMM,_PID,_SYSTEMD_UNIT,UNIT,UNIT_RESULT"
+const entryFields = "MESSAGE,MESSAGE_ID,PRIORITY,SYSLOG_IDENTIFIER,_COMM,_PID,_SYSTEMD_UNIT,UNIT,UNIT_RESULT,CONTAINER_NAME,CONTAINER_ID_FULL"
 
 // Entry is one entry of the journal. Its text is as the program wrote it.
 type Entry struct {
@@ -19,6 +19,10 @@ type Entry struct {
 	Unit, Source, Priority string
 	Message, MessageID     string
 	UnitResult             string
+	// PID is the writer's. Container and ContainerID are set where an engine wrote for a container.
+	PID, Container, ContainerID string
+	// Context is set on an entry that was given only for Query.Context.
+	Context bool
 }
 
 // field is a value in journalctl's JSON: a string, an array of bytes where it is not printable,
@@ -46,18 +50,20 @@ func (f *field) UnmarshalJSON(data []byte) error {
 
 func parseEntry(line []byte) (Entry, error) {
 	var raw struct {
-		Time       int64 `json:"__REALTIME_TIMESTAMP,string"`
-		Cursor     field `json:"__CURSOR"`
-		BootID     field `json:"_BOOT_ID"`
-		Message    field `json:"MESSAGE"`
-		MessageID  field `json:"MESSAGE_ID"`
-		Priority   field `json:"PRIORITY"`
-		Identifier field `json:"SYSLOG_IDENTIFIER"`
-		Program    field `json:"_COMM"`
-		PID        field `json:"_PID"`
-		Writer     field `json:"_SYSTEMD_UNIT"`
-		About      field `json:"UNIT"`
-		UnitResult field `json:"UNIT_RESULT"`
+		Time        int64 `json:"__REALTIME_TIMESTAMP,string"`
+		Cursor      field `json:"__CURSOR"`
+		BootID      field `json:"_BOOT_ID"`
+		Message     field `json:"MESSAGE"`
+		MessageID   field `json:"MESSAGE_ID"`
+		Priority    field `json:"PRIORITY"`
+		Identifier  field `json:"SYSLOG_IDENTIFIER"`
+		Program     field `json:"_COMM"`
+		PID         field `json:"_PID"`
+		Writer      field `json:"_SYSTEMD_UNIT"`
+		About       field `json:"UNIT"`
+		UnitResult  field `json:"UNIT_RESULT"`
+		Container   field `json:"CONTAINER_NAME"`
+		ContainerID field `json:"CONTAINER_ID_FULL"`
 	}
 	if err := json.Unmarshal(line, &raw); err != nil {
 		return Entry{}, fmt.Errorf("journalctl printed something that is no entry: %w", err)
@@ -66,6 +72,7 @@ func parseEntry(line []byte) (Entry, error) {
 		Time: time.UnixMicro(raw.Time), Cursor: string(raw.Cursor), BootID: string(raw.BootID),
 		Unit: string(raw.Writer), Source: string(cmp.Or(raw.Identifier, raw.Program)),
 		Message: string(raw.Message), MessageID: string(raw.MessageID), UnitResult: string(raw.UnitResult),
+		PID: string(raw.PID), Container: string(raw.Container), ContainerID: string(raw.ContainerID),
 	}
 	// Any program can set UNIT.
 	if raw.PID == "1" {

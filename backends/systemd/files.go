@@ -1,12 +1,16 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"labhand/backends/machine"
 	"labhand/schema"
+	"labhand/schema/redact"
 )
 
 // Files reads a unit's file and its drop-ins, in the order in which they apply.
@@ -26,43 +30,60 @@ func (c *Client) Files(ctx context.Context, u Unit) ([]machine.File, error) {
 	return files, err
 }
 
-// Environment lists the NAME=value pairs that these units are given, by their settings and by
-// those of their environment files that can be read.
-func (c *Client) Environment(ctx context.Context, units ...string) ([]string, error) {
-	type given struct{ pairs, paths []string }
-	services := slices.DeleteFunc(slices.Clone(units), func(name string) bool {
+// envFileLimit is how long an environment file may take. One on a mount that hangs never comes.
+const envFileLimit = 2 * time.Second
+
+// Env is what a unit is given, by its settings and by those of its environment files that can be read.
+type Env struct {
+	// Pairs are NAME=value.
+	Pairs []string
+	// Hung is set if an environment file gave no answer, so that Pairs may lack its secrets.
+	Hung error
+}
+
+// Environment lists the pairs of all these units' environments.
+func (c *Client) Environment(ctx context.Context, units ...string) (pairs []string, err error) {
+	envs, err := c.Environments(ctx, units...)
+	for _, unit := range units {
+		pairs, err = append(pairs, envs[unit].Pairs...), cmp.Or(err, envs[unit].Hung)
+	}
+	return pairs, err
+}
+
+// Environments gives the environment of each of these units that is a service.
+func (c *Client) Environments(ctx context.Context, units ...string) (map[string]Env, error) {
+	services := schema.Where(units, func(name string) bool {
 		full, err := FullName(name)
-		return err != nil || full != name || TypeOf(name) != "service"
+		return err == nil && full == name && TypeOf(name) == "service"
 	})
-	each, errs := schema.Map(ctx, Parallel, services, func(ctx context.Context, name string) (g given, err error) {
-		if g.pairs, err = serviceProperty[[]string](ctx, c, name, "Environment"); err != nil {
-			return g, err
-		}
-		files, err := serviceProperty[[][]any](ctx, c, name, "EnvironmentFiles")
-		for _, file := range files {
-			g.paths = append(g.paths, at[string](file, 0))
-		}
-		return g, err
-	})
-	var all given
-	for i, g := range each {
-		if errs[i] != nil {
-			return nil, errs[i]
-		}
-		all.pairs, all.paths = append(all.pairs, g.pairs...), append(all.paths, g.paths...)
+	each, errs := schema.Map(ctx, Parallel, services, c.environment)
+	envs := map[string]Env{}
+	for i, name := range services {
+		envs[name] = each[i]
 	}
-	if len(all.paths) == 0 {
-		return all.pairs, nil
+	return envs, cmp.Or(errs...)
+}
+
+func (c *Client) environment(ctx context.Context, service string) (env Env, err error) {
+	if env.Pairs, err = serviceProperty[[]string](ctx, c, service, "Environment"); err != nil {
+		return env, err
 	}
-	files, err := c.machine.ReadFiles(ctx, all.paths...)
+	named, err := serviceProperty[[][]any](ctx, c, service, "EnvironmentFiles")
+	if err != nil || len(named) == 0 {
+		return env, err
+	}
+	paths, limit := schema.Each(named, func(file []any) string { return at[string](file, 0) }), envFileLimit
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)/2)
+	}
+	files, err := c.machine.ReadFiles(machine.WithReadLimit(ctx, limit), paths...)
+	if errors.Is(err, machine.ErrHung) {
+		env.Hung, err = schema.Errorf(schema.Timeout, "the environment file %s gives no answer, as on a mount that hangs", strings.Join(paths, " or ")), nil
+	}
 	for _, file := range files {
-		for line := range strings.Lines(string(file.Data)) {
-			if name, value, ok := strings.Cut(line, "="); ok {
-				all.pairs = append(all.pairs, strings.TrimSpace(name)+"="+strings.Trim(strings.TrimSpace(value), `"'`))
-			}
-		}
+		env.Pairs = append(env.Pairs, redact.Environment(string(file.Data))...)
 	}
-	return all.pairs, err
+	return env, err
 }
 
 // Parallel is how many calls one task has on the bus at once. It hides the round trips of SSH,

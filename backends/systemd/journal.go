@@ -25,6 +25,8 @@ type Query struct {
 	// Before is the cursor of an entry. Only older ones are wanted.
 	Before string
 	Limit  int
+	// Context asks for this many older entries too, past Limit and Since.
+	Context int
 }
 
 func (q Query) argv() []string {
@@ -119,6 +121,7 @@ type entryReader struct {
 	bytes   int
 
 	entries    []Entry
+	context    int
 	more, done bool
 }
 
@@ -150,14 +153,23 @@ func (r *entryReader) take(line []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case entry.Time.Before(r.query.Since):
-		r.done = true
+	case entry.Time.Before(r.query.Since) || r.context > 0:
+		r.addContext(entry)
 	case entry.Cursor == r.query.Before || !r.query.Holds(entry.Time):
 	case len(r.entries) == r.query.Limit || r.bytes > machine.MaxOutputBytes:
-		r.more, r.done = true, true
+		r.more = true
+		r.addContext(entry)
 	default:
 		r.entries = append(r.entries, entry)
 		r.bytes += len(line)
 	}
 	return nil
+}
+
+func (r *entryReader) addContext(entry Entry) {
+	if r.context++; r.context <= r.query.Context && len(r.entries) > 0 {
+		entry.Context = true
+		r.entries = append(r.entries, entry)
+	}
+	r.done = r.context >= r.query.Context || len(r.entries) == 0
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,8 +21,8 @@ const auditBlock = 1000
 
 func (a *app) auditCommand() *cobra.Command {
 	var (
-		since, tool string
-		asJSON      bool
+		since, tool, caller string
+		asJSON              bool
 	)
 	cmd := &cobra.Command{
 		Use: "audit", Short: "Show the audit log, oldest first", Args: takes(0, 0),
@@ -34,16 +35,25 @@ func (a *app) auditCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printAudit(g.Store, start, tool, asJSON)
+			return printAudit(g.Store, start, asJSON, func(e state.Entry) bool {
+				return schema.Glob(tool, e.Tool) && isCaller(caller, e.Caller)
+			})
 		}),
 	}
 	cmd.Flags().StringVar(&since, "since", "7d", "15m, 2h, 3d, a date or RFC 3339")
 	cmd.Flags().StringVar(&tool, "tool", "*", "only this tool, or those that match a glob")
+	cmd.Flags().StringVar(&caller, "caller", "", "only this token, account or agent `name`, or those that match a glob")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each entry as a line of JSON")
 	return cmd
 }
 
-func printAudit(store *state.Store, since time.Time, tool string, asJSON bool) error {
+// isCaller matches a token's name, an account, account/label, or the label that --caller gave.
+func isCaller(glob, caller string) bool {
+	account, label, labelled := strings.Cut(caller, "/")
+	return glob == "" || schema.Glob(glob, caller) || labelled && (schema.Glob(glob, account) || schema.Glob(glob, label))
+}
+
+func printAudit(store *state.Store, since time.Time, asJSON bool, wanted func(state.Entry) bool) error {
 	out := bufio.NewWriter(os.Stdout)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
@@ -60,7 +70,7 @@ func printAudit(store *state.Store, since time.Time, tool string, asJSON bool) e
 			continue
 		case err != nil:
 			return errors.Join(out.Flush(), err)
-		case !schema.Glob(tool, entry.Tool):
+		case !wanted(entry):
 			continue
 		case asJSON:
 			_ = encoder.Encode(entry) // Flush reports it

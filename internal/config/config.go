@@ -4,6 +4,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"labhand/backends/upstream"
@@ -18,6 +19,7 @@ type Config struct {
 	Rules     []Rule                     `yaml:"rules"     help:"What runs at once, is reported, needs approval or is denied. The first match decides."`
 	Protected []Pattern                  `yaml:"protected" help:"Names that it is critical to stop or disable. Replaces the default list."`
 	Ignore    []Pattern                  `yaml:"ignore"    help:"Names whose problems lab_overview only counts."`
+	Redact    Redact                     `yaml:"redact"`
 	Approval  Approval                   `yaml:"approval"`
 	Notify    []Channel                  `yaml:"notify" help:"Where the operator is told of requests, of notify rules and of lab_notify."`
 	HTTP      HTTP                       `yaml:"http"`
@@ -49,6 +51,24 @@ func (p *Profile) Validate() error {
 	}
 	if p.ResultBytes != 0 {
 		return checkResultBytes(p.ResultBytes)
+	}
+	return nil
+}
+
+// Redact adjusts which environment values are shown.
+type Redact struct {
+	Show []string `yaml:"show" help:"Globs of variable names whose values are harmless. A name that says it is secret must be given in full."`
+	Hide []string `yaml:"hide" help:"Globs of variable names whose values are secret, and are removed from logs too. Comes before show."`
+}
+
+// Validate is called by the loader.
+func (r *Redact) Validate() error {
+	for key, globs := range map[string][]string{"show": r.Show, "hide": r.Hide} {
+		for _, glob := range globs {
+			if glob == "" || strings.ContainsAny(glob, " \t,:=$[]") {
+				return fmt.Errorf("%s: %q is not one variable's name, or a glob such as DB_*", key, glob)
+			}
+		}
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func New(cfg *config.Config, store *state.Store, modules []*schema.Module) (*Gat
 		return nil, err
 	}
 	g := &Gate{
-		Config: cfg, Store: store, Redactor: schema.Redactor{}.With(cfg.Secrets...),
+		Config: cfg, Store: store, Redactor: schema.Redactor{}.With(cfg.Secrets...).WithNames(cfg.Redact.Show, cfg.Redact.Hide),
 		modules: modules, byName: map[string]*schema.Tool{}, activity: &activity{},
 	}
 	g.newest.Store(g)

@@ -83,6 +83,20 @@ func (gd *guard) Leave(target string) error {
 	return gd.enforce(s, gd.gate.judge(s, nil), nil, schema.ErrLeftOut)
 }
 
+// Permits serves schema.Permits. It records nothing, so the rules without a target still judge the read.
+func (gd *guard) Permits(target string, object schema.Object) error {
+	s := gd.on(target)
+	v := gd.gate.judge(s, []schema.Object{object})
+	switch {
+	case v.action == config.Deny:
+		return v.denial(s, errRule)
+	case v.atOnce(), gd.cleared != nil && gd.cleared.target == target && !v.action.Stricter(gd.gate.judge(s, gd.cleared.objects).action):
+		return nil
+	default:
+		return schema.Errorf(schema.Denied, "a rule requires approval or notice for %s", object.Name).Hint("Read it with a tool that names it")
+	}
+}
+
 // errRule reads as schema.ErrLeftOut does, but is about one object rather than a whole target.
 var errRule = errors.New("a rule denies")
 

@@ -56,12 +56,18 @@ func (s *Service) routes() http.Handler {
 	return s.admit(mux)
 }
 
-// admit turns away what a browser could be tricked into sending, and bodies past the limit.
+// admit turns away what a browser could be tricked into sending, and bodies that are too large or too slow.
 func (s *Service) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		settings := s.gate().Config.HTTP
+		settings, limit := s.gate().Config.HTTP, int64(server.MaxMessageBytes)
+		if r.ContentLength != 0 {
+			r.Body = withDeadline(w, r.Body, bodyTime)
+			if (r.ContentLength < 0 || r.ContentLength > strangerBodyBytes) && !web.Identified(s.gate().Store, r) {
+				limit = strangerBodyBytes
+			}
+		}
 		switch {
 		case !ownHost(settings, r):
 			http.Error(w, fmt.Sprintf("the host %q is not this service's; add it to http.allowed_hosts", config.Hostname(r.Host)), http.StatusForbidden)
@@ -70,7 +76,7 @@ func (s *Service) admit(next http.Handler) http.Handler {
 		case r.ContentLength > server.MaxMessageBytes:
 			http.Error(w, fmt.Sprintf("the body is larger than the limit of %d MiB", server.MaxMessageBytes>>20), http.StatusRequestEntityTooLarge)
 		default:
-			r.Body = http.MaxBytesReader(w, r.Body, server.MaxMessageBytes)
+			r.Body = http.MaxBytesReader(w, r.Body, limit)
 			next.ServeHTTP(w, r)
 		}
 	})

@@ -2,6 +2,7 @@ package web
 
 import (
 	"crypto/subtle"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -28,6 +29,15 @@ func Bearer(store *state.Store, r *http.Request) (*state.Token, error) {
 		slog.Error("can't read the tokens", "error", err)
 	}
 	return token, err
+}
+
+// Identified reports whether a request carries a valid token, or the cookie of a login.
+func Identified(store *state.Store, r *http.Request) bool {
+	token, _ := Bearer(store, r) // the route reports a failure
+	if cookie, none := r.Cookie(cookieName); token == nil && none == nil {
+		token, _ = store.LoggedIn(cookie.Value)
+	}
+	return token != nil
 }
 
 // visit is one request of an approver.
@@ -96,6 +106,14 @@ func (s *site) loginForm(w http.ResponseWriter, status int, next, fault string) 
 }
 
 func (s *site) logIn(w http.ResponseWriter, r *http.Request) {
+	if err := r.ParseForm(); err != nil {
+		status := http.StatusBadRequest
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			status = http.StatusRequestEntityTooLarge
+		}
+		s.loginForm(w, status, "/", "The form was too large, malformed or incomplete.")
+		return
+	}
 	current, next := s.gate(), ownPath(r.PostFormValue("next"))
 	token, err := current.Store.TokenOf(state.HashOf(strings.TrimSpace(r.PostFormValue("token"))))
 	if err == nil && token == nil {

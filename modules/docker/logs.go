@@ -19,6 +19,8 @@ const (
 	// tailMargin covers a first line that is only the end of a long one, and stdout and stderr
 	// overtaking each other.
 	tailMargin = 20
+	// contextTime is how far before the window a secret of several lines may have begun.
+	contextTime = 2 * time.Second
 )
 
 type logsInput struct {
@@ -72,13 +74,19 @@ type logSearch struct {
 	contains string
 	limit    int
 	cursor   logCursor
+	// unsearched counts the lines that were too long to be searched to their end.
+	unsearched int
 }
 
 // run reads ever longer tails, since the engine cuts the tail before any filter applies.
 func (s logSearch) run(ctx context.Context, r reader, c container.InspectResponse) (logsResult, error) {
-	q := docker.LogQuery{ID: c.ID, TTY: c.Config.Tty, Since: s.window.Since, Tail: s.limit + tailMargin}
+	q := docker.LogQuery{ID: c.ID, TTY: c.Config.Tty, Tail: s.limit + tailMargin}
+	if !s.window.Since.IsZero() {
+		q.Since = s.window.Since.Add(-contextTime)
+	}
+	redactor := schema.RedactorOf(ctx).WithEnv(c.Config.Env)
 	for {
-		rows, edge, err := s.read(ctx, r, q, redactorFor(ctx, c))
+		rows, edge, err := s.read(ctx, r, q, redactor)
 		switch {
 		case err != nil && c.HostConfig.LogConfig.Type == "none":
 			return logsResult{}, schema.Errorf(schema.Conflict, "%s keeps no log: its log driver is none", c.Name)
@@ -102,27 +110,38 @@ func (s logSearch) run(ctx context.Context, r reader, c container.InspectRespons
 
 // read returns the newest matches, one more than the limit if there are. If the tail may have
 // cut older lines off, edge is the time up to which lines were left unread.
-func (s logSearch) read(ctx context.Context, r reader, q docker.LogQuery, clean func(string) string) (rows []logRow, edge time.Time, err error) {
+func (s *logSearch) read(ctx context.Context, r reader, q docker.LogQuery, redactor schema.Redactor) (rows []logRow, edge time.Time, err error) {
 	keep := s.limit + 1 + s.cursor.given
 	trim := func() {
 		schema.Sort(rows, func(a, b logRow) int { return a.Time.Compare(b.Time) })
 		rows = rows[max(0, len(rows)-keep):]
 	}
+	// The first lines of a tail only show the redactor what the later ones continue.
+	if q.Tail > 0 {
+		q.Tail += schema.LogContext
+	}
+	s.unsearched = 0
+	seen, clean := 0, map[bool]func(string) string{false: redactor.Log(), true: redactor.Log()}
 	entries, err := r.Logs(ctx, q, func(line docker.LogLine) {
-		if edge.IsZero() {
+		if seen++; seen <= schema.LogContext+1 {
 			edge = line.Time
 		}
-		if !s.window.Holds(line.Time) {
-			return
-		}
-		if text := clean(line.Text); schema.Contains(text, s.contains) {
+		text := clean[line.Stderr](line.Text)
+		switch {
+		case !s.window.Holds(line.Time):
+		case schema.Contains(text, s.contains):
+			if line.Dropped > 0 {
+				text += fmt.Sprintf("…[cut %d bytes]", line.Dropped)
+			}
 			if rows = append(rows, logRow{line.Time, line.Stderr, schema.Cut(text, maxLineBytes)}); len(rows) > 2*keep+1000 {
 				trim()
 			}
+		case line.Dropped > 0:
+			s.unsearched++
 		}
 	})
 	trim()
-	if q.Tail == 0 || entries < q.Tail {
+	if q.Tail == 0 || entries < q.Tail || edge.Before(s.window.Since) {
 		edge = time.Time{}
 	}
 	rows = slices.DeleteFunc(rows, func(row logRow) bool { return !edge.IsZero() && !row.Time.After(edge) })
@@ -143,6 +162,9 @@ func (s logSearch) stream(rows []logRow) schema.Stream[logRow] {
 		}
 		return next.String()
 	}}
+	if s.unsearched > 0 {
+		stream.Skipped = []schema.Skipped{{Source: "the end of " + schema.Count(s.unsearched, "very long line"), Reason: "only the first 1 MB of a line is searched."}}
+	}
 	if more {
 		stream.Cursor = stream.CursorAt(0)
 	}

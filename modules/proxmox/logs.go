@@ -93,13 +93,36 @@ func nodeLogs(ctx context.Context, r pve.Reader, in nodeLogsInput) (log schema.S
 	if !in.Until.IsZero() {
 		query["until"] = strconv.FormatInt(max(1, in.Until.Unix()), 10)
 	}
-	all, err := pve.Get[[]string](ctx, r, n.path()+"/journal", query.With("lastentries", number(count)))
+	if count > 0 {
+		query["lastentries"] = strconv.Itoa(count + schema.LogContext)
+	}
+	all, err := pve.Get[[]string](ctx, r, n.path()+"/journal", query)
 	// The first and the last item are the journal's cursors.
 	all = schema.Where(all, func(line string) bool { return !strings.HasPrefix(line, "s=") })
-	lines := schema.Where(schema.Each(all, func(line string) string { return schema.Text(ctx, line) }), func(line string) bool { return schema.Contains(line, in.Contains) })
+	if all = redactJournal(ctx, all); count > 0 {
+		all = all[max(0, len(all)-count):]
+	}
+	lines := schema.Where(all, func(line string) bool { return schema.Contains(line, in.Contains) })
 	if count == searchedLines && len(all) >= count && len(lines) <= in.Limit {
 		log.More, log.Skipped = true, []schema.Skipped{{Source: "older lines", Reason: fmt.Sprintf("without since, only the last %d are searched.", count)}}
 	}
 	log.Items, log.More, log.Newest = lines[max(0, len(lines)-in.Limit):], log.More || len(lines) > in.Limit, true
 	return log, err
+}
+
+// redactJournal follows each program's lines apart. A line reads "TIME NODE program[pid]: message".
+func redactJournal(ctx context.Context, lines []string) []string {
+	logs := map[string]func(string) string{}
+	var program string
+	return schema.Each(lines, func(line string) string {
+		// A message's further lines are indented, and have no prefix.
+		var prefix string
+		if head, message, ok := strings.Cut(line, ": "); ok && len(strings.Fields(head)) == 5 && !strings.HasPrefix(line, " ") {
+			program, prefix, line = head[strings.LastIndexByte(head, ' ')+1:], schema.Text(ctx, head)+": ", message
+		}
+		if logs[program] == nil {
+			logs[program] = schema.RedactorOf(ctx).Log()
+		}
+		return prefix + logs[program](line)
+	})
 }

@@ -95,7 +95,8 @@ func loggedUnit(ctx context.Context, r reader, name string) (string, error) {
 // search gives the newest q.Limit lines that hold a text, oldest first.
 func search(ctx context.Context, r reader, q systemd.Query, contains string) (logLines, error) {
 	var result logLines
-	limit, began := q.Limit, time.Now()
+	limit, began, writers := q.Limit, time.Now(), newWriters(ctx, r)
+	q.Context = schema.LogContext
 	if contains != "" {
 		q.Limit = searchBatch
 	}
@@ -104,7 +105,7 @@ func search(ctx context.Context, r reader, q systemd.Query, contains string) (lo
 		if err != nil {
 			return logLines{}, err
 		}
-		lines, err := linesOf(ctx, r, entries, q.Unit)
+		lines, err := linesOf(ctx, writers, entries, q.Unit)
 		if err != nil {
 			return logLines{}, err
 		}
@@ -123,29 +124,32 @@ func search(ctx context.Context, r reader, q systemd.Query, contains string) (lo
 		if !more {
 			break
 		}
+		entries = slices.DeleteFunc(entries, func(e systemd.Entry) bool { return e.Context })
 		last := entries[len(entries)-1]
 		if deadline, _ := ctx.Deadline(); batch == searchBatches || time.Until(deadline) < 2*time.Since(began) {
 			result.Cursor, result.SearchedBackTo = last.Cursor, last.Time
 			break
 		}
-		q.Before = last.Cursor
+		q.Before, q.Limit = last.Cursor, searchBatch
 	}
+	result.Skipped = writers.skipped
 	slices.Reverse(result.Items)
 	result.Newest, result.CursorAt = true, func(i int) string { return result.Items[i].cursor }
 	return result, nil
 }
 
-func linesOf(ctx context.Context, r reader, entries []systemd.Entry, asked string) (lines []logLine, err error) {
-	units := []string{asked}
-	for _, e := range entries {
-		units = append(units, e.Unit)
-	}
-	slices.Sort(units)
-	if ctx, err = withSecretsOf(ctx, r, slices.Compact(units)...); err != nil {
+// linesOf takes entries and gives lines, both newest first.
+func linesOf(ctx context.Context, writers *writers, entries []systemd.Entry, asked string) (lines []logLine, err error) {
+	if err := writers.learn(ctx, entries, asked); err != nil {
 		return nil, err
 	}
-	for _, e := range entries {
-		line := logLine{Time: e.Time, Source: schema.Text(ctx, e.Source), Text: strings.TrimRight(schema.Text(ctx, e.Message), "\r\n"), cursor: e.Cursor}
+	clean := writers.cleaner()
+	for _, e := range slices.Backward(entries) {
+		text, shown := clean(e)
+		if !shown || e.Context {
+			continue
+		}
+		line := logLine{Time: e.Time, Source: schema.Text(schema.WithRedactor(ctx, writers.redactor), e.Source), Text: strings.TrimRight(text, "\r\n"), cursor: e.Cursor}
 		if e.Unit != asked {
 			line.Unit = e.Unit
 		}
@@ -154,5 +158,6 @@ func linesOf(ctx context.Context, r reader, entries []systemd.Entry, asked strin
 		}
 		lines = append(lines, line)
 	}
+	slices.Reverse(lines)
 	return lines, nil
 }

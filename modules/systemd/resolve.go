@@ -97,9 +97,9 @@ func nameList(units []systemd.Unit) string {
 	return strings.Join(names, ", ")
 }
 
-// withSecretsOf returns a context in which schema.Text also removes the secrets in these units'
-// environments, since a program may print its own password with no label.
-func withSecretsOf(ctx context.Context, r reader, units ...string) (context.Context, error) {
-	env, err := r.Environment(ctx, units...)
-	return schema.WithRedactor(ctx, schema.RedactorOf(ctx).WithEnv(env)), err
+// withSecretsOf returns a context in which schema.Text also removes the secrets in a unit's
+// environment, since a program may print its own password with no label.
+func withSecretsOf(ctx context.Context, r reader, unit string) (context.Context, systemd.Env, error) {
+	envs, err := r.Environments(ctx, unit)
+	return schema.WithRedactor(ctx, schema.RedactorOf(ctx).WithEnv(envs[unit].Pairs)), envs[unit], err
 }

@@ -4,6 +4,9 @@ package systemd
 import (
 	"context"
 
+	"github.com/moby/moby/api/types/container"
+
+	"labhand/backends/docker"
 	"labhand/backends/machine"
 	"labhand/backends/systemd"
 	"labhand/schema"
@@ -20,7 +23,8 @@ type reader interface {
 	Restarts(ctx context.Context, service string) (int, error)
 	Unit(ctx context.Context, name string) (systemd.Unit, error)
 	Files(ctx context.Context, u systemd.Unit) ([]machine.File, error)
-	Environment(ctx context.Context, units ...string) ([]string, error)
+	Environments(ctx context.Context, units ...string) (map[string]systemd.Env, error)
+	Container(ctx context.Context, id string) (container.InspectResponse, error)
 	JournalAccess(ctx context.Context) error
 	Journal(ctx context.Context, q systemd.Query) ([]systemd.Entry, bool, error)
 	Failures(ctx context.Context, window schema.Window) ([]systemd.Entry, bool, error)
@@ -32,8 +36,10 @@ func New(hosts []machine.Host) *schema.Module {
 	m := schema.NewModule[reader, *systemd.Client]("systemd", "host")
 	for _, h := range hosts {
 		if h.Offers("systemd") {
+			engine := docker.New(h)
+			m.Shared = append(m.Shared, engine)
 			m.AddTarget(h.Name, h.Address(), h.Config.TargetConfig, func() (reader, *systemd.Client, error) {
-				client := systemd.New(h.Machine)
+				client := systemd.New(h.Machine).WithEngine(engine)
 				return client, client, nil
 			})
 		}

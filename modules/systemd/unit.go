@@ -12,36 +12,37 @@ import (
 )
 
 type unitDetail struct {
-	Name               string       `json:"name"`
-	Aliases            []string     `json:"aliases,omitempty"`
-	Description        string       `json:"description"`
-	State              string       `json:"state"`
-	SubState           string       `json:"sub_state"`
-	Since              time.Time    `json:"since"`
-	Problem            string       `json:"problem,omitempty"`
-	LoadError          string       `json:"load_error,omitempty"`
-	Result             string       `json:"result,omitempty" help:"Of the last or current run. Absent if systemd remembers none"`
-	ExitStatus         *int         `json:"exit_status"`
-	Signal             *int         `json:"signal"`
-	Restarts           *int         `json:"restarts" help:"Automatic ones, since it was last started by hand"`
-	RestartPolicy      string       `json:"restart_policy,omitempty"`
-	Status             string       `json:"status,omitempty" help:"What the service says of itself"`
-	Type               string       `json:"type,omitempty"`
-	Commands           []string     `json:"commands,omitempty"`
-	User               string       `json:"user,omitempty"`
-	PID                int          `json:"pid,omitempty"`
-	MemoryMB           *float64     `json:"memory_mb"`
-	MemoryLimitMB      *float64     `json:"memory_limit_mb"`
-	CPUSeconds         *float64     `json:"cpu_seconds"`
-	Tasks              *uint64      `json:"tasks"`
-	NextRun            time.Time    `json:"next_run"`
-	FailedConditions   []string     `json:"failed_conditions,omitempty"`
-	FailedDependencies []dependency `json:"failed_dependencies,omitempty"`
-	Triggers           []string     `json:"triggers,omitempty"`
-	TriggeredBy        []string     `json:"triggered_by,omitempty"`
-	FileState          string       `json:"file_state,omitempty"`
-	File               string       `json:"file,omitempty"`
-	NeedsDaemonReload  bool         `json:"needs_daemon_reload,omitempty"`
+	Name               string           `json:"name"`
+	Aliases            []string         `json:"aliases,omitempty"`
+	Description        string           `json:"description"`
+	State              string           `json:"state"`
+	SubState           string           `json:"sub_state"`
+	Since              time.Time        `json:"since"`
+	Problem            string           `json:"problem,omitempty"`
+	LoadError          string           `json:"load_error,omitempty"`
+	Result             string           `json:"result,omitempty" help:"Of the last or current run. Absent if systemd remembers none"`
+	ExitStatus         *int             `json:"exit_status"`
+	Signal             *int             `json:"signal"`
+	Restarts           *int             `json:"restarts" help:"Automatic ones, since it was last started by hand"`
+	RestartPolicy      string           `json:"restart_policy,omitempty"`
+	Status             string           `json:"status,omitempty" help:"What the service says of itself"`
+	Type               string           `json:"type,omitempty"`
+	Commands           []string         `json:"commands,omitempty"`
+	User               string           `json:"user,omitempty"`
+	PID                int              `json:"pid,omitempty"`
+	MemoryMB           *float64         `json:"memory_mb"`
+	MemoryLimitMB      *float64         `json:"memory_limit_mb"`
+	CPUSeconds         *float64         `json:"cpu_seconds"`
+	Tasks              *uint64          `json:"tasks"`
+	NextRun            time.Time        `json:"next_run"`
+	FailedConditions   []string         `json:"failed_conditions,omitempty"`
+	FailedDependencies []dependency     `json:"failed_dependencies,omitempty"`
+	Triggers           []string         `json:"triggers,omitempty"`
+	TriggeredBy        []string         `json:"triggered_by,omitempty"`
+	FileState          string           `json:"file_state,omitempty"`
+	File               string           `json:"file,omitempty"`
+	NeedsDaemonReload  bool             `json:"needs_daemon_reload,omitempty"`
+	Skipped            []schema.Skipped `json:"skipped,omitempty"`
 }
 
 type dependency struct {
@@ -54,7 +55,8 @@ func showUnit(ctx context.Context, r reader, in unitInput) (unitDetail, error) {
 	if err != nil {
 		return unitDetail{}, err
 	}
-	if ctx, err = withSecretsOf(ctx, r, u.Name); err != nil {
+	ctx, env, err := withSecretsOf(ctx, r, u.Name)
+	if err != nil {
 		return unitDetail{}, err
 	}
 	d := unitDetail{
@@ -65,6 +67,9 @@ func showUnit(ctx context.Context, r reader, in unitInput) (unitDetail, error) {
 		MemoryMB: megabytes(u.Memory), MemoryLimitMB: megabytes(u.MemoryMax), Tasks: u.Tasks, NextRun: u.Next,
 		FailedConditions: u.FailedConditions, Triggers: u.Triggers, TriggeredBy: u.TriggeredBy,
 		FileState: u.FileState, File: u.FragmentPath, NeedsDaemonReload: u.NeedDaemonReload,
+	}
+	if env.Hung != nil {
+		d.Status, d.Skipped = "", []schema.Skipped{schema.Skip("status, which may hold the unit's secrets", env.Hung)}
 	}
 	if systemd.TypeOf(u.Name) == "service" {
 		d.Restarts = &u.Restarts

@@ -27,7 +27,7 @@ func unitFile(ctx context.Context, r reader, in unitInput) (unitFiles, error) {
 	if err != nil {
 		return unitFiles{}, err
 	}
-	if ctx, err = withSecretsOf(ctx, r, u.Name); err != nil {
+	if ctx, _, err = withSecretsOf(ctx, r, u.Name); err != nil {
 		return unitFiles{}, err
 	}
 	files, err := r.Files(ctx, u)

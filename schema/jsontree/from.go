@@ -54,7 +54,7 @@ func from(v reflect.Value) Value {
 	case reflect.Map:
 		object := Obj()
 		for key, item := range v.Seq2() {
-			object.Members = append(object.Members, Member{key.String(), from(item)})
+			object.Members = append(object.Members, Member{from(key).Text, from(item)})
 		}
 		slices.SortFunc(object.Members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 		return object

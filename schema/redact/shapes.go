@@ -5,10 +5,9 @@ import "strings"
 // tokenByShape knows the tokens that say who issued them, and the URLs that are credentials.
 func (s *Scanner) tokenByShape(w Span) int {
 	line, word := s.line, strings.TrimRight(s.line[w.Start:w.End], ".")
-	if at(line, w.End) == '/' {
-		return s.webhook(w)
-	}
 	switch {
+	case at(line, w.End) == '/' && len(word) < 20:
+		return s.webhook(w)
 	case at(line, w.End) == '$' && hasAnyPrefix(word, "pbkdf2_", "SCRAM-SHA-"):
 		return s.take(w.Start, skip(line, w.End, isHashByte), token)
 	case len(word) < 20:
