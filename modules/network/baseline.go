@@ -31,6 +31,14 @@ type device struct {
 	Saved   time.Time  `json:"saved,omitzero"`
 }
 
+// aliases are the device's names other than its MAC.
+func (d device) aliases() []string {
+	if d.Name == "" {
+		return []string{d.Address.String()}
+	}
+	return []string{d.Address.String(), d.Name}
+}
+
 // check also brings MACs that were added by hand into the stored form.
 func (b *baseline) check() error {
 	if b.Format > baselineFormat {
@@ -87,10 +95,17 @@ func planBaseline(_ context.Context, r reader, in baselineInput) (schema.Plan[ar
 	}
 	known, err := r.known()
 	known = slices.DeleteFunc(known, func(d device) bool { return !a.holds(d.Address) })
+	var details []schema.Detail
+	if len(known) > 0 {
+		details = []schema.Detail{{Title: "Saved devices, each forgotten unless it answers", Lines: schema.Each(known, func(d device) string {
+			return d.MAC + " " + strings.Join(d.aliases(), " ")
+		})}}
+	}
 	return schema.Plan[area]{
 		Summary: fmt.Sprintf("Sweep %s (%s) and save the devices that answer as the known ones, in place of %s",
 			strings.Join(schema.NamesOf(a.objects), ", "), joined(a.subnets), schema.Count(len(known), "saved device")),
-		Objects: a.objects, Data: a,
+		Objects: a.objects, Details: details, Data: a,
+		Unseen: []string{"Which devices answer is known only after the sweep. Each then counts as known."},
 	}, err
 }
 

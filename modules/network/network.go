@@ -100,6 +100,7 @@ func New(config network.Config, store Store) *schema.Module {
 	schema.Problems(m, "http_check", urlProblems)
 	schema.Problems(m, "tls_check", certificateProblems)
 	schema.Lookup(m, "net_discover", lookupDevices)
+	schema.Inventory(m, "net_discover", inventory)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "net lan dns port ip url subnet"

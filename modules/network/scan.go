@@ -99,7 +99,7 @@ func scanTarget(ctx context.Context, r reader, text string) (netip.Prefix, error
 	}
 	objects := make([]schema.Object, len(addresses))
 	for i, address := range addresses {
-		objects[i] = schema.Object{Name: address.String(), Aliases: []string{subnet.String()}}
+		objects[i] = schema.Object{Name: address.String(), Groups: []string{subnet.String()}}
 	}
 	return subnet, schema.Touch(ctx, objects...)
 }

@@ -27,12 +27,7 @@ func pick(r reader, name string) (area, error) {
 	var names []string
 	for _, n := range r.Networks() {
 		if names = append(names, n.Name); name == "" || strings.EqualFold(name, n.Name) {
-			object := schema.Object{Name: n.Name}
-			for _, subnet := range n.Subnets {
-				object.Aliases = append(object.Aliases, subnet.String())
-			}
-			object.ID = strings.Join(object.Aliases, " ")
-			a.objects, a.subnets = append(a.objects, object), append(a.subnets, n.Subnets...)
+			a.objects, a.subnets = append(a.objects, networkObject(n)), append(a.subnets, n.Subnets...)
 		}
 	}
 	switch subnet, err := network.ParseSubnet(name); {
@@ -47,7 +42,7 @@ func pick(r reader, name string) (area, error) {
 		object := schema.Object{Name: subnet.String()}
 		for _, n := range r.Networks() {
 			if slices.ContainsFunc(n.Subnets, subnet.Overlaps) {
-				object.Aliases = append(object.Aliases, n.Name)
+				object.Groups = append(object.Groups, n.Name)
 			}
 		}
 		_, err := r.Addresses(subnet)

@@ -57,7 +57,7 @@ func checkCertificates(ctx context.Context, r reader, in tlsInput) (page schema.
 			return struct{}{}, e.err
 		}
 		if in.ServerName != "" { // on a shared proxy, it is this name that picks the site
-			return struct{}{}, schema.Touch(ctx, schema.Object{Name: e.name.String(), Aliases: []string{e.host.String(), e.target.Address().String()}})
+			return struct{}{}, schema.Touch(ctx, schema.Object{Name: e.name.String(), Groups: []string{e.host.String(), e.target.Address().String()}})
 		}
 		return struct{}{}, nil
 	})

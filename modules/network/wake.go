@@ -61,8 +61,8 @@ func planWake(_ context.Context, r reader, in wakeInput) (plan schema.Plan[wakin
 	object, who := schema.Object{Name: mac.String(), ID: joined(broadcasts)}, mac.String()
 	for _, d := range known {
 		if d.MAC == object.Name {
-			if object.Aliases = append(object.Aliases, d.Address.String()); d.Name != "" {
-				object.Aliases, who = append(object.Aliases, d.Name), fmt.Sprintf("%s (%s)", d.MAC, d.Name)
+			if object.Aliases = append(object.Aliases, d.aliases()...); d.Name != "" {
+				who = fmt.Sprintf("%s (%s)", d.MAC, d.Name)
 			}
 		}
 	}

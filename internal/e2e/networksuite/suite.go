@@ -33,7 +33,7 @@ func Suites() []contract.Suite {
 	return []contract.Suite{{Module: "network", Cases: append(w.reads(), w.changes()...), Start: func(t *testing.T) contract.World {
 		*w = *boot(t)
 		return contract.World{
-			Setup: w.setup(), Break: w.breakDNS,
+			Setup: w.setup(), Break: w.breakDNS, Up: w.up,
 			Snapshot: func(t *testing.T) string {
 				return w.lab.Sh(t, "shopt -s nullglob; cat /run/woken /share/labhand-*/state/network-baseline.json") + w.trespass(t)
 			},
@@ -71,10 +71,31 @@ func (w *world) plantBaseline(t *testing.T) {
 	w.lab.Sh(t, `for dir in /share/labhand-*/; do install -dm700 $dir/state; echo '`+oldBaseline+`' >$dir/state/network-baseline.json; done`)
 }
 
+// up lists the other machines, each with its links that are up.
+func (w *world) up(t *testing.T) map[string]string {
+	up := map[string]string{}
+	for line := range strings.Lines(w.lab.Sh(t, `for ns in /run/netns/*; do echo "${ns##*/}" $(nsenter --net=$ns ip -br link show up | cut -d' ' -f1); done`)) {
+		name, links, _ := strings.Cut(strings.TrimSpace(line), " ")
+		up[name] = links
+	}
+	return up
+}
+
+// swapInBaseline replaces a text in the saved devices, and keeps their number.
+func (w *world) swapInBaseline(old, other string) func(*testing.T) func() {
+	return func(t *testing.T) func() {
+		swap := func(from, to string) {
+			w.lab.Sh(t, "sed -i s/"+from+"/"+to+"/ /share/labhand-*/state/network-baseline.json")
+		}
+		swap(old, other)
+		return func() { swap(other, old) }
+	}
+}
+
 func (w *world) changes() []contract.Case {
 	return []contract.Case{
 		{Tool: "net_wake", Args: `{"mac": "0200.0000.00AA"}`, Plan: `^Wake 02:00:00:00:00:aa \(laptop.lab\) with a packet to 10.50.0.15\.$`,
-			Want: `{"changed": true, "sent_to": ["10.50.0.15"]}`, After: w.woken("0200000000aa")},
+			Want: `{"changed": true, "sent_to": ["10.50.0.15"]}`, After: w.woken("0200000000aa"), Drift: w.swapInBaseline("laptop.lab", "tablet.lab")},
 		{Tool: "net_wake", Name: "on one of two subnets", Args: `{"mac": "02-00-00-00-00-cc", "network": "lan"}`,
 			Setup: func(t *testing.T) {
 				w.lab.Sh(t, "ip link add lan1 up type bridge; ip address add 10.51.0.1/30 dev lan1 noprefixroute")
@@ -88,7 +109,8 @@ func (w *world) changes() []contract.Case {
 		{Tool: "net_wake", Name: "an address is no MAC", Args: `{"mac": "192.168.100.200"}`, Fails: `invalid`},
 
 		{Tool: "net_baseline_save", Args: `{"network": "lan"}`, Plan: `^Sweep lan \(10.50.0.0/28\) .* in place of 5 saved devices`,
-			Want: `{"changed": true, "devices": 6, "added": [{"address": "10.50.0.5"}, {"name": "printer.lab"}], "forgotten": [{"name": "laptop.lab"}]}`,
+			Drift: w.swapInBaseline("02:00:00:00:00:03", "02:00:00:00:00:33"),
+			Want:  `{"changed": true, "devices": 6, "added": [{"address": "10.50.0.5"}, {"name": "printer.lab"}], "forgotten": [{"name": "laptop.lab"}]}`,
 			After: func(t *testing.T) {
 				w.lab.Sh(t, `file=$(grep -l printer.lab /share/labhand-*/state/network-baseline.json); grep 10.70.0.1 $file; ! grep laptop $file`)
 			}},
