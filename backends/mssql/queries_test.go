@@ -44,7 +44,7 @@ const reserved = `add all alter and any as asc authorization backup begin betwee
 
 // functions are the built-in ones that the queries may call, all of which 2017 has.
 const functions = `count sum min max substring upper db_name db_id serverproperty has_perms_by_name has_dbaccess is_srvrolemember
-	sysdatetimeoffset dateadd fileproperty type_name object_name object_schema_name col_name quotename`
+	sysdatetimeoffset dateadd fileproperty type_name object_name object_schema_name col_name quotename objectproperty`
 
 type entry struct {
 	Since   string
@@ -229,7 +229,7 @@ func TestQueriesSayWhatTheyNeed(t *testing.T) {
 	for _, name := range queryNames(t) {
 		for pattern, permission := range map[string]string{
 			`sys\.(dm_(exec|os|tran|io|db_index|db_missing)|fn_xe|query_store)`: "VIEW SERVER STATE",
-			`sys\.(objects|columns|indexes|sql_modules) `:                       "VIEW ANY DEFINITION",
+			`sys\.(objects|columns|indexes|sql_modules|foreign_keys|triggers) `: "VIEW ANY DEFINITION",
 			`sys\.databases `: "VIEW ANY DATABASE",
 		} {
 			if regexp.MustCompile(pattern).MatchString(QueryText(name)) && !slices.Contains(Needs(name), permission) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	db "labhand/backends/mssql"
@@ -137,6 +138,7 @@ func planRebuild(ctx context.Context, r db.Reader, in struct {
 	}
 	return schema.Plan[upkeep]{
 		Summary: fmt.Sprintf(sentence, x.Name, o.fullName()), Objects: []schema.Object{o.object()},
-		Data: upkeep{o.in.Name, db.Statement{SQL: "ALTER INDEX " + db.Quote(x.Name) + " ON " + o.quoted() + " " + action + ";"}},
+		Details: []schema.Detail{{Title: "Index", Lines: []string{fmt.Sprintf("%s on (%s)", x.Kind, strings.Join(x.Keys, ", "))}}},
+		Data:    upkeep{o.in.Name, db.Statement{SQL: "ALTER INDEX " + db.Quote(x.Name) + " ON " + o.quoted() + " " + action + ";"}},
 	}, nil
 }

@@ -45,6 +45,7 @@ func New(servers map[string]db.Config) *schema.Module {
 	schema.Events(m, "mssql_jobs", jobEvents)
 	schema.Events(m, "mssql_deadlocks", deadlockEvents)
 	schema.Lookup(m, "mssql_databases", lookup)
+	schema.Inventory(m, "mssql_tables", inventory)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "sql server database db query table index"

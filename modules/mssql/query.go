@@ -107,6 +107,7 @@ func planExecute(ctx context.Context, r db.Reader, in struct {
 	}
 	return schema.Plan[upkeep]{
 		Summary: fmt.Sprintf("Run in the database %s, with all the rights of the login %s: %q", d.Name, r.Login(), in.SQL),
+		Unseen:  []string{"The batch is not analysed. It may reach any table or database that the login can, and rules see only this database."},
 		Objects: []schema.Object{d.object()}, Data: upkeep{d.Name, db.Statement{SQL: in.SQL}},
 	}, d.mayChange()
 }

@@ -142,7 +142,7 @@ func (o object) hasRows() bool    { return o.Kind == "USER_TABLE" || o.Kind == "
 func (o object) object() schema.Object {
 	return schema.Object{
 		Name: o.fullName(), ID: fmt.Sprint(o.ID, o.Created.Format(" 2006-01-02T15:04:05")),
-		Aliases: []string{o.in.Name, o.Schema + "." + o.Name, o.Name},
+		Aliases: []string{o.Schema + "." + o.Name, o.Name}, Groups: []string{o.in.Name},
 	}
 }
 

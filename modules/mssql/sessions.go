@@ -49,6 +49,7 @@ type session struct {
 type transaction struct {
 	who
 	Name      string    `json:"name"`
+	Serial    int64     `db:"transaction_id"`
 	Began     time.Time `json:"began"`
 	Seconds   int64     `json:"open_seconds"`
 	LogMB     *float64  `json:"log_mb"`
@@ -114,9 +115,21 @@ func planKill(ctx context.Context, r db.Reader, in struct {
 	if !a.User {
 		return plan, schema.Errorf(schema.Invalid, "session %d belongs to SQL Server itself", a.ID)
 	}
+	var details []schema.Detail
+	open, err := db.Rows[transaction](ctx, r, db.Fixed{Name: "transactions"})
+	if open = schema.Where(open, func(t transaction) bool { return t.ID == a.ID }); len(open) > 0 {
+		details = []schema.Detail{{Title: "Transactions that are rolled back", Lines: schema.Each(open, func(t transaction) string {
+			return fmt.Sprintf("%s, with the id %d", schema.Text(ctx, t.Name), t.Serial)
+		})}}
+	}
 	return schema.Plan[activity]{
 		Summary: fmt.Sprintf("Kill session %d of %q (%q on %q) in the database %s, and roll back what it has not committed", a.ID, a.Login, a.Program, a.Host, a.Database),
-		Objects: []schema.Object{{Name: fmt.Sprint("session ", a.ID), ID: a.LoggedIn.Format(time.RFC3339Nano), Aliases: []string{fmt.Sprint(a.ID), a.Login, a.Database}}},
-		Data:    a,
-	}, nil
+		Objects: []schema.Object{a.object()}, Details: details, Data: a,
+	}, err
+}
+
+func (a activity) object() schema.Object {
+	return schema.Object{
+		Name: fmt.Sprint("session ", a.ID), ID: a.LoggedIn.Format(time.RFC3339Nano), Aliases: []string{fmt.Sprint(a.ID)}, Groups: []string{a.Login, a.Database},
+	}
 }

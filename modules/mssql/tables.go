@@ -36,6 +36,13 @@ type index struct {
 	Includes []string `json:"includes,omitempty"`
 }
 
+type indexColumn struct {
+	index
+	Column     string `db:"column_name"`
+	Included   bool   `db:"included"`
+	Descending bool   `db:"descending"`
+}
+
 type table struct {
 	object
 	Columns []column `json:"columns"`
@@ -106,12 +113,7 @@ func (c column) declared() string {
 }
 
 func readIndexes(ctx context.Context, r db.Reader, o object) (all []index, err error) {
-	rows, err := db.Rows[struct {
-		index
-		Column     string `db:"column_name"`
-		Included   bool   `db:"included"`
-		Descending bool   `db:"descending"`
-	}](ctx, r, o.query("indexes"))
+	rows, err := db.Rows[indexColumn](ctx, r, o.query("indexes"))
 	for _, row := range rows {
 		if len(all) == 0 || all[len(all)-1].Name != row.Name {
 			all = append(all, row.index)

@@ -25,7 +25,7 @@ func (s *State) Plant(fault string) error {
 			waiter(58, 57, 240000), waiter(59, 58, 95000))
 		maps.Copy(s.Rows["server"][0], Row{"sessions": 6, "blocked": 2})
 		s.Rows["transactions"] = append(s.Rows["transactions"], Row{
-			"session_id": 57, "login_name": "importer", "status": "sleeping", "name": "user_transaction",
+			"session_id": 57, "login_name": "importer", "status": "sleeping", "name": "user_transaction", "transaction_id": 81544,
 			"began": 5 * time.Minute, "database_name": "Inventory", "log_bytes": 3 << 20,
 		})
 	case "backup":

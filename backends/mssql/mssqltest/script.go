@@ -19,11 +19,13 @@ type Row map[string]any
 type State struct {
 	// Rows answers the fixed queries, by name. A time.Duration is a DATETIME that long ago.
 	Rows map[string][]Row
-	// Refuse fails a fixed query.
+	// Refuse fails a fixed query, or as "matching" a plan's list of rows.
 	Refuse map[string]Refusal
 	// Selected answers any other SELECT. Matching is what a count finds, and Affected what a change reports.
 	Selected           Table
 	Matching, Affected int
+	// The rows that a plan lists have ids that follow Skipped, and the text old in any other column.
+	Skipped int
 	// Hang leaves requests with this text unanswered. Mute does so with the first packet.
 	Hang        string
 	Mute, NoTLS bool
@@ -60,6 +62,24 @@ func Columns(query string) (names []string) {
 }
 
 func one(value any) []Table { return []Table{{Columns: []string{""}, Rows: [][]any{{value}}}} }
+
+const matchingPrefix = "SELECT /* matching rows */ "
+
+func (s *State) matching(query string) Table {
+	if refusal, refused := s.Refuse["matching"]; refused {
+		return Table{Then: &refusal}
+	}
+	list, _, _ := strings.Cut(strings.TrimPrefix(query, matchingPrefix), " FROM ")
+	t := Table{Columns: strings.Split(list, ", ")}
+	for i := range s.Matching {
+		row := slices.Repeat([]any{"old"}, len(t.Columns))
+		if t.Columns[0] == "[id]" {
+			row[0] = s.Skipped + i + 1
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
 
 func (p *peer) answer(s *State, text string, args map[string]string) []Table {
 	text = strings.TrimSpace(text)
@@ -98,6 +118,8 @@ func (p *peer) answer(s *State, text string, args map[string]string) []Table {
 		return one(0)
 	case starts("SELECT COUNT_BIG(*)"):
 		return one(s.Matching)
+	case starts(matchingPrefix):
+		return []Table{s.matching(text)}
 	case starts("SELECT", "WITH") && strings.Contains(text, "Petsx"):
 		return []Table{{Then: &Refusal{208, "Invalid object name 'Petsx'."}}}
 	case starts("SELECT * FROM Salaries SELECT"):

@@ -1,5 +1,6 @@
 -- needs: VIEW SERVER STATE
-SELECT st.session_id, s.login_name, s.status, a.name, a.transaction_begin_time AS began, DB_NAME(s.database_id) AS database_name,
+SELECT st.session_id, s.login_name, s.status, a.name, a.transaction_id,
+  a.transaction_begin_time AS began, DB_NAME(s.database_id) AS database_name,
   (SELECT SUM(d.database_transaction_log_bytes_used) FROM sys.dm_tran_database_transactions AS d
     WHERE d.transaction_id = a.transaction_id) AS log_bytes,
   LEFT(b.event_info, 4000) AS statement_text

@@ -2,6 +2,7 @@
 package mssqlsuite
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -64,9 +65,43 @@ func (w *world) start(t *testing.T) contract.World {
 			w.Edit(func(s *state) { text = strings.Join(s.Changes, "\n") })
 			return text
 		},
+		Up:         w.up,
 		Break:      broken,
 		DeadTarget: unreachable(w.Server, "dead"),
 	}
+}
+
+// up lists the sessions that no KILL has ended.
+func (w *world) up(*testing.T) map[string]string {
+	up := map[string]string{}
+	w.Edit(func(s *state) {
+		for _, row := range s.Rows["sessions"] {
+			if id := row["session_id"]; !strings.Contains(strings.Join(s.Changes, "\n"), fmt.Sprintf("KILL %d;", id)) {
+				up[fmt.Sprint("session ", id)] = fmt.Sprint(row["login_time"])
+			}
+		}
+	})
+	return up
+}
+
+// alter changes a column in the first row of a fixed query that has a value in another.
+func (w *world) alter(query, where string, is any, column string, value any) func(*testing.T) func() {
+	return func(*testing.T) func() {
+		swap := func() {
+			w.Edit(func(s *state) {
+				row := s.Rows[query][slices.IndexFunc(s.Rows[query], func(row mssqltest.Row) bool { return row[where] == is })]
+				row[column], value = value, row[column]
+			})
+		}
+		swap()
+		return swap
+	}
+}
+
+// otherRows has as many rows match as before, and other ones.
+func (w *world) otherRows(*testing.T) func() {
+	w.Edit(func(s *state) { s.Skipped = 50 })
+	return func() { w.Edit(func(s *state) { s.Skipped = 0 }) }
 }
 
 func broken(t *testing.T, fault contract.Fault) rig.Setup {
