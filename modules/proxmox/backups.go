@@ -123,6 +123,9 @@ func planBackup(ctx context.Context, r pve.Reader, in backupInput) (plan schema.
 	}
 	on := c.nodeOf(s.resource)
 	to, err := c.storeFor(on, "backup", in.Storage)
+	if err != nil {
+		return plan, err
+	}
 	// Without remove=0, vzdump would prune older backups by the storage's retention.
 	params := pve.Params{"vmid": s.VMID.String(), "storage": to.id(), "mode": in.Mode, "remove": "0", "compress": "zstd", "notes-template": "{{guestname}}"}
 	summary := fmt.Sprintf("Back up %s to %s in %s mode, pruning nothing", s.guest, to.id(), in.Mode)
@@ -130,14 +133,34 @@ func planBackup(ctx context.Context, r pve.Reader, in backupInput) (plan schema.
 		summary += ", which interrupts it if it is running"
 	}
 	s.identity += ">" + to.id()
+	effects, err := s.interruption(ctx, r, in.Mode)
 	return schema.Plan[backupChange]{
-		Summary: summary, Objects: s.objects(), Stops: in.Mode == "stop",
-		Data: backupChange{request{s.guest, http.MethodPost, on.path() + "/vzdump", params}, to},
+		Summary: summary, Objects: s.objects(), Stops: in.Mode == "stop", Effects: effects,
+		Details: s.config.diskDetail("Left out of the backup", s.config.unsaved()),
+		// A backup goes by its guest's names, and its own is not known until it is made.
+		Makes: []schema.Object{s.guest.object()},
+		Data:  backupChange{request{s.guest, http.MethodPost, on.path() + "/vzdump", params}, to},
 	}, err
 }
 
+// interruption is what a backup does to a guest that runs.
+func (s subject) interruption(ctx context.Context, r pve.Reader, mode string) ([]schema.Effect, error) {
+	switch {
+	case !s.now.up(), mode == "snapshot" && s.isVM():
+		return nil, nil
+	case mode == "stop":
+		return []schema.Effect{s.effect("is shut down, and started again")}, nil
+	case mode == "suspend":
+		return []schema.Effect{s.effect("is paused, and resumed")}, nil
+	}
+	if able, err := s.canSnapshot(ctx, r); able || err != nil {
+		return nil, err
+	}
+	return []schema.Effect{s.effect("is paused and resumed, if a mount that is backed up can't take snapshots")}, nil
+}
+
 type backedUp struct {
-	changed
+	reversible
 	Backup string   `json:"backup,omitempty"`
 	SizeGB *float64 `json:"size_gb"`
 }
@@ -156,6 +179,9 @@ func backUp(ctx context.Context, c *pve.Client, b backupChange) (result backedUp
 	if made := schema.Where(all, func(v volume) bool { return !v.CTime.Time().Before(task.Started) }); len(made) > 0 {
 		newest := slices.MaxFunc(made, func(a, b volume) int { return cmp.Compare(a.CTime, b.CTime) })
 		result.Backup, result.SizeGB = newest.VolID, newest.sizeGB()
+		if len(made) == 1 { // else it may be someone else's
+			result.Undo = schema.Undo("pve_backup_delete", "backup", newest.VolID, "node", string(b.to.Node))
+		}
 	}
 	return result, nil
 }

@@ -63,16 +63,27 @@ func (c *cluster) newGuest(ctx context.Context, kind, name string, vmid int, on 
 	return g, c.may.Need(pve.Path("vms", free), "VM.Allocate")
 }
 
-func create(ctx context.Context, c *pve.Client, n creation) (changed, error) {
+func create(ctx context.Context, c *pve.Client, n creation) (reversible, error) {
 	if n.guest.VMID == 0 {
 		quick, cancel := afterwards(ctx)
 		defer cancel()
 		if err := c.Get(quick, "/cluster/nextid", nil, &n.guest.VMID); err != nil {
-			return changed{}, schema.Unsent(err)
+			return reversible{}, schema.Unsent(err)
 		}
 	}
 	n.params[n.idParam] = n.guest.VMID.String()
-	return perform(ctx, c, n.request)
+	made, err := perform(ctx, c, n.request)
+	if err != nil {
+		return reversible{}, err
+	}
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	result := reversible{changed: made}
+	// A copy of a protected guest is protected too, and can't be deleted.
+	if settings, err := pve.Get[config](ctx, c, n.guest.path()+"/config", nil); err == nil && !settings.on("protection") {
+		result.Undo = n.guest.undo("pve_guest_delete")
+	}
+	return result, nil
 }
 
 type cloneInput struct {
@@ -125,7 +136,10 @@ func planClone(ctx context.Context, r pve.Reader, in cloneInput) (plan schema.Pl
 	if s.config.on("onboot") {
 		summary += ". Like the original, it starts when its node boots"
 	}
-	return schema.Plan[creation]{Summary: summary, Objects: append(s.objects(), n.object()), Data: n}, nil
+	return schema.Plan[creation]{
+		Summary: summary, Objects: append(s.objects(), n.object()), Makes: []schema.Object{n.object()}, Data: n,
+		Details: append(s.config.diskDetail("Disks that are cloned", s.config.owned()), detail("Fixed addresses that both will have", s.config.addresses())...),
+	}, nil
 }
 
 // cloneObstacle says why Proxmox would refuse a clone.

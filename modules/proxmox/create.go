@@ -102,7 +102,7 @@ func planCreate(ctx context.Context, r pve.Reader, in createInput) (plan schema.
 	return schema.Plan[creation]{
 		Summary: fmt.Sprintf("Create the unprivileged %s from %s, with %s, %d MB of memory, %d GB on %s, %s, and %s",
 			n, template, schema.Count(in.Cores, "core"), in.Memory, in.DiskGB, st.id(), network, access),
-		Objects: []schema.Object{object}, Data: n,
+		Objects: []schema.Object{object}, Makes: []schema.Object{n.object()}, Data: n,
 	}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 
 	pve "labhand/backends/proxmox"
 	"labhand/schema"
@@ -24,6 +25,10 @@ func planDelete(ctx context.Context, r pve.Reader, in guestInput) (plan schema.P
 	case s.now.up():
 		return plan, schema.Errorf(schema.Conflict, "%s is running", s.guest).Hint("It has to be shut down first")
 	}
+	snapshots, err := snapshotsOf(ctx, r, s.guest)
+	if err != nil {
+		return plan, err
+	}
 	var size float64
 	for _, key := range s.config.disks() {
 		size += s.config.size(key)
@@ -35,6 +40,9 @@ func planDelete(ctx context.Context, r pve.Reader, in guestInput) (plan schema.P
 	return schema.Plan[request]{
 		Summary: fmt.Sprintf("Delete %s with its %s and snapshots, and take it out of backup jobs, replication and HA. Its backups stay",
 			s.guest, disks),
+		Details: slices.Concat(
+			s.config.diskDetail("Disks that are deleted", append(s.config.owned(), s.config.keys("unused")...)),
+			detail("Snapshots that are deleted", schema.Each(snapshots, snapshotRow.line))),
 		Objects: s.objects(), Stops: true, Data: request{s.guest, http.MethodDelete, s.path(), pve.Params{"purge": "1"}},
 	}, nil
 }

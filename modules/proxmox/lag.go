@@ -36,10 +36,16 @@ type listed struct {
 	Template          pve.Bool
 }
 
+// unnamed reports whether the name is what Proxmox makes up for a config without one. A new guest
+// keeps it in /cluster/resources for some seconds after its task has ended.
+func (g guest) unnamed() bool { return string(g.Name) == g.either("VM ", "CT")+g.VMID.String() }
+
 // askUnsampled asks their nodes about the guests that /cluster/resources has no name or state for:
 // those made in the last seconds, and all of a node whose pvestatd hangs.
 func (c *cluster) askUnsampled(ctx context.Context) {
-	unsampled := func(g guest) bool { return g.Status == "unknown" && c.nodeOf(g.resource).reachable() == nil }
+	unsampled := func(g guest) bool {
+		return (g.Status == "unknown" || g.unnamed()) && c.nodeOf(g.resource).reachable() == nil
+	}
 	paths := distinct(schema.Each(schema.Where(c.guests, unsampled), func(g guest) string { return pve.Path("nodes", g.Node, g.Type) }))
 	ctx, cancel := context.WithTimeout(ctx, min(4*time.Second, pve.TimeLeft(ctx)/3))
 	defer cancel()
@@ -54,8 +60,8 @@ func (c *cluster) askUnsampled(ctx context.Context) {
 	for _, row := range slices.Concat(lists...) {
 		if i := slices.IndexFunc(c.guests, func(g guest) bool { return g.VMID == row.VMID && unsampled(g) }); i >= 0 {
 			g := &c.guests[i]
+			g.unsampled = g.Status == "unknown"
 			g.Name, g.Status, g.Template, g.Mem, g.MaxMem = row.Name, cmp.Or(row.QMPStatus, row.Status), row.Template, row.Mem, row.MaxMem
-			g.unsampled = true
 		}
 	}
 }

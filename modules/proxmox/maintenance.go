@@ -77,7 +77,12 @@ func planDrain(ctx context.Context, r pve.Reader, in drainInput) (plan schema.Pl
 			plan.Data.stays, staying = append(plan.Data.stays, stay{s.VMID, s.name(), reason}), append(staying, s.name()+", as "+reason)
 			continue
 		}
-		plan.Data.moves, plan.Objects = append(plan.Data.moves, m), append(plan.Objects, s.object())
+		details, err := m.details(ctx, c)
+		if err != nil {
+			return plan, err
+		}
+		plan.Data.moves, plan.Details = append(plan.Data.moves, m), append(plan.Details, details...)
+		plan.Effects = append(plan.Effects, s.effect(s.fate(s.now.up())))
 		moving = append(moving, fmt.Sprintf("%s (%d, %s)", s.name(), s.VMID, m.how()))
 	}
 	if len(moving) == 0 {
@@ -85,7 +90,13 @@ func planDrain(ctx context.Context, r pve.Reader, in drainInput) (plan schema.Pl
 	}
 	plan.Summary = fmt.Sprintf("Migrate %s from %s to %s: %s", schema.Count(len(moving), "guest"), n.Node, strings.Join(destinations, " or "), strings.Join(moving, ", "))
 	if len(staying) > 0 {
-		plan.Summary += ". Left behind: " + strings.Join(staying, ". ")
+		left := "Left behind: " + strings.Join(staying, ". ")
+		plan.Summary += ". " + left
+		// Which guests stay is bound. The reason is that of the node with least free memory.
+		plan.Drifts = []schema.Drift{{Shown: left, Bound: fmt.Sprint(schema.Each(plan.Data.stays, func(s stay) pve.Int { return s.VMID }))}}
+	}
+	if slices.ContainsFunc(plan.Data.moves, move.restarts) {
+		plan.Unseen = []string{unseenDependents}
 	}
 	return plan, nil
 }
@@ -153,8 +164,12 @@ func migrateAgain(ctx context.Context, c *pve.Client, m move) (changed, error) {
 	if err == nil && s.identity != m.identity {
 		err = schema.Errorf(schema.Conflict, "VMID %d is now another guest", m.VMID)
 	}
+	now := move{subject: s, to: m.to}
+	if err == nil && now.restarts() && !m.restarts() {
+		err = schema.Errorf(schema.Conflict, "%s has been started since, and its restart was not approved", s.guest)
+	}
 	if err != nil {
 		return changed{}, schema.Unsent(err)
 	}
-	return migrate(ctx, c, move{subject: s, to: m.to})
+	return migrate(ctx, c, now)
 }

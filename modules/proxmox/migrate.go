@@ -13,7 +13,7 @@ import (
 )
 
 func migrateTools(m module) {
-	schema.Write(m, "pve_guest_migrate", "Move a guest to another node. A VM keeps running, a container restarts.", planMigrate, migrate).Slow(longTask).
+	schema.Write(m, "pve_guest_migrate", "Move a guest to another node. A VM keeps running, a container restarts.", planMigrate, migrateOne).Slow(longTask).
 		Keywords("move vm, live migration, relocate, rebalance, other node, shift lxc, transfer virtual machine, vmotion")
 }
 
@@ -42,6 +42,29 @@ func (m move) how() string {
 	}
 }
 
+// fate is what a move does to a guest.
+func (g guest) fate(running bool) string {
+	switch {
+	case !running:
+		return "is moved, and stays stopped"
+	case g.isVM():
+		return "is moved while it runs"
+	default:
+		return "is shut down, moved and started again"
+	}
+}
+
+func (m move) restarts() bool { return m.now.up() && !m.isVM() }
+
+// details shows the disks that are copied, and the settings that a restart puts into effect.
+func (m move) details(ctx context.Context, c *cluster) (details []schema.Detail, err error) {
+	if m.restarts() {
+		details, err = m.pendingDiff(ctx, c)
+	}
+	local := c.onLocalStorage(m.subject, append(m.config.owned(), m.config.keys("unused")...))
+	return append(m.config.diskDetail("Local disks of "+m.name()+" that move", local), details...), err
+}
+
 func planMigrate(ctx context.Context, r pve.Reader, in migrateInput) (plan schema.Plan[move], err error) {
 	c, s, err := findSubject(ctx, r, in.Guest, "VM.Migrate")
 	if err != nil {
@@ -67,13 +90,26 @@ func planMigrate(ctx context.Context, r pve.Reader, in migrateInput) (plan schem
 	if len(m.along) > 0 {
 		summary += ". An HA rule moves " + strings.Join(schema.Each(m.along, guest.name), ", ") + " too"
 	}
-	return schema.Plan[move]{Summary: summary, Objects: append(s.objects(), schema.Each(m.along, guest.object)...), Data: m}, nil
+	plan = schema.Plan[move]{Summary: summary, Objects: s.objects(), Data: m}
+	if m.restarts() {
+		plan.Effects, plan.Unseen = []schema.Effect{s.effect(s.fate(true))}, []string{unseenDependents}
+	}
+	for _, g := range m.along {
+		plan.Effects = append(plan.Effects, schema.Effect{Object: g.object(), What: g.fate(g.Status != "stopped")})
+	}
+	plan.Details, err = m.details(ctx, c)
+	return plan, err
 }
 
 func (c *cluster) onLocalStorage(s subject, keys []string) []string {
 	return schema.Where(keys, func(key string) bool {
 		return slices.ContainsFunc(c.stores, func(st store) bool { return st.id() == s.config.storage(key) && !bool(st.Shared) })
 	})
+}
+
+func migrateOne(ctx context.Context, c *pve.Client, m move) (reversible, error) {
+	result, err := migrate(ctx, c, m)
+	return reversible{result, m.undo("pve_guest_migrate", "node", string(m.Node))}, err
 }
 
 func migrate(ctx context.Context, c *pve.Client, m move) (changed, error) {

@@ -26,6 +26,17 @@ type changed struct {
 	pve.Outcome
 }
 
+// reversible is the result of a change that another call may reverse.
+type reversible struct {
+	changed
+	Undo *schema.Call `json:"undo,omitempty"`
+}
+
+// undo names the guest by its VMID, as a name may be ambiguous.
+func (g guest) undo(tool string, pairs ...string) *schema.Call {
+	return schema.Undo(tool, append([]string{"guest", g.VMID.String()}, pairs...)...)
+}
+
 func (g guest) result(status string, outcome pve.Outcome) changed {
 	return changed{true, g.VMID, string(g.Name), string(g.Node), status, outcome}
 }

@@ -18,13 +18,13 @@ const (
 )
 
 func powerTools(m module) {
-	schema.Write(m, "pve_guest_start", "Start or resume a Proxmox VM or container.", planStart, power).Slow(shortTask).
+	schema.Write(m, "pve_guest_start", "Start or resume a Proxmox VM or container.", planStart, switchPower).Slow(shortTask).
 		Keywords("boot vm, power on, turn on, bring up, start lxc, unpause, spin up, wake virtual machine")
-	schema.Write(m, "pve_guest_shutdown", "Shut a guest down cleanly. Fails if it does not comply.", planShutdown, power).Slow(shortTask).
+	schema.Write(m, "pve_guest_shutdown", "Shut a guest down cleanly. Fails if it does not comply.", planShutdown, switchPower).Slow(shortTask).
 		Keywords("turn off vm, power down, graceful, halt, stop lxc, stop vm, acpi, switch off virtual machine")
 	schema.Write(m, "pve_guest_reboot", "Reboot a Proxmox VM or container cleanly.", planReboot, power).Slow(shortTask).
 		Keywords("restart vm, restart lxc, bounce, cycle, apply pending changes, restart virtual machine, kick, turn off and on")
-	schema.Critical(m, "pve_guest_stop", "Pull the plug on a hung guest. Unsaved data is lost.", planStop, power).Slow(shortTask).
+	schema.Critical(m, "pve_guest_stop", "Pull the plug on a hung guest. Unsaved data is lost.", planStop, switchPower).Slow(shortTask).
 		Keywords("force stop, kill vm, hard off, frozen, unresponsive, stuck vm, cut power, will not shut down")
 }
 
@@ -36,11 +36,12 @@ type powerChange struct {
 	// indirect is set where the task ends before the work does: the HA manager acts in its own
 	// time, and after a VM's reboot task another one starts it.
 	indirect bool
+	undo     *schema.Call
 }
 
-func powerPlan(s subject, summary, action, want string, params pve.Params) (schema.Plan[powerChange], error) {
+func powerPlan(ctx context.Context, r pve.Reader, s subject, summary, action, want string, params pve.Params) (plan schema.Plan[powerChange], err error) {
 	if s.template() {
-		return schema.Plan[powerChange]{}, isTemplate(s.guest)
+		return plan, isTemplate(s.guest)
 	}
 	change := powerChange{
 		request: request{s.guest, http.MethodPost, s.path() + "/status/" + action, params},
@@ -51,7 +52,23 @@ func powerPlan(s subject, summary, action, want string, params pve.Params) (sche
 	if change.idle {
 		summary += " (it is " + want + " already)"
 	}
-	return schema.Plan[powerChange]{Summary: summary, Objects: s.objects(), Stops: want == "stopped", Data: change}, nil
+	// No tool pauses or hibernates a VM, so nothing leads back to those states.
+	hibernated := s.config["lock"] == "suspended"
+	boots := action == "reboot" || action == "start" && !s.now.up() && !hibernated
+	switch {
+	case want == "stopped" && s.now.state() == "running":
+		change.undo = s.undo("pve_guest_start")
+	case boots && !s.now.up():
+		change.undo = s.undo("pve_guest_shutdown")
+	}
+	plan = schema.Plan[powerChange]{Summary: summary, Objects: s.objects(), Stops: want == "stopped", Data: change}
+	if s.now.up() && (plan.Stops || boots) {
+		plan.Unseen = []string{unseenDependents}
+	}
+	if boots {
+		plan.Details, err = s.pendingDiff(ctx, r)
+	}
+	return plan, err
 }
 
 func isTemplate(g guest) error {
@@ -68,9 +85,9 @@ func planStart(ctx context.Context, r pve.Reader, in guestInput) (schema.Plan[po
 		return schema.Plan[powerChange]{}, err
 	}
 	if s.now.up() && s.now.state() != "running" {
-		return powerPlan(s, "Resume %s", "resume", "running", nil)
+		return powerPlan(ctx, r, s, "Resume %s", "resume", "running", nil)
 	}
-	return powerPlan(s, "Start %s", "start", "running", nil)
+	return powerPlan(ctx, r, s, "Start %s", "start", "running", nil)
 }
 
 // findAwake finds a guest whose system can react to a request to shut down.
@@ -91,7 +108,7 @@ func planShutdown(ctx context.Context, r pve.Reader, in guestInput) (schema.Plan
 	if s.now.HA.Managed {
 		summary += " through the HA manager, which pulls the plug if it does not comply"
 	}
-	return powerPlan(s, summary, "shutdown", "stopped", pve.Params{"timeout": shutdownSeconds})
+	return powerPlan(ctx, r, s, summary, "shutdown", "stopped", pve.Params{"timeout": shutdownSeconds})
 }
 
 func planReboot(ctx context.Context, r pve.Reader, in guestInput) (schema.Plan[powerChange], error) {
@@ -102,7 +119,7 @@ func planReboot(ctx context.Context, r pve.Reader, in guestInput) (schema.Plan[p
 	if err != nil {
 		return schema.Plan[powerChange]{}, err
 	}
-	return powerPlan(s, "Reboot %s"+s.either("", ", killing it if it has not shut down in "+shutdownSeconds+" seconds"), "reboot", "running", pve.Params{"timeout": shutdownSeconds})
+	return powerPlan(ctx, r, s, "Reboot %s"+s.either("", ", killing it if it has not shut down in "+shutdownSeconds+" seconds"), "reboot", "running", pve.Params{"timeout": shutdownSeconds})
 }
 
 func planStop(ctx context.Context, r pve.Reader, in guestInput) (schema.Plan[powerChange], error) {
@@ -119,7 +136,12 @@ func planStop(ctx context.Context, r pve.Reader, in guestInput) (schema.Plan[pow
 	if len(shutdowns) > 0 && !bool(s.now.HA.Managed) {
 		summary, params["overrule-shutdown"] = summary+", and abort the shutdown that is under way", "1"
 	}
-	return powerPlan(s, summary, "stop", "stopped", params)
+	return powerPlan(ctx, r, s, summary, "stop", "stopped", params)
+}
+
+func switchPower(ctx context.Context, c *pve.Client, p powerChange) (reversible, error) {
+	result, err := power(ctx, c, p)
+	return reversible{result, p.undo}, err
 }
 
 func power(ctx context.Context, c *pve.Client, p powerChange) (changed, error) {

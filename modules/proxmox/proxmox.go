@@ -44,6 +44,7 @@ func New(clusters map[string]pve.Config) *schema.Module {
 	schema.Problems(m, "pve_overview", problems)
 	schema.Events(m, "pve_tasks", events)
 	schema.Lookup(m, "pve_guests", lookup)
+	schema.Inventory(m, "pve_guests", inventory)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "pve hypervisor cluster vm vmid lxc guest node container"

@@ -35,10 +35,30 @@ func planNodeReboot(ctx context.Context, r pve.Reader, in nodeInput) (plan schem
 	if manual := schema.Where(running, func(s subject) bool { return !s.config.on("onboot") && !bool(s.now.HA.Managed) }); len(manual) > 0 {
 		summary += ". Not set to start again: " + strings.Join(schema.Each(manual, subject.name), ", ")
 	}
+	unseen := []string{"Proxmox does not know what else depends on the node or its guests, such as storage that they serve."}
 	if left := len(schema.Where(c.nodes, func(other node) bool { return other.reachable() == nil })) - 1; len(c.nodes) > 1 && 2*left <= len(c.nodes) {
 		summary += fmt.Sprintf(". That leaves %d of %d nodes, which is no quorum without a QDevice", left, len(c.nodes))
+		unseen = append(unseen, "Without quorum, each other node that runs an HA guest resets itself.")
 	}
-	return schema.Plan[reboot]{Summary: summary, Objects: append([]schema.Object{n.object()}, schema.Each(running, subject.object)...), Stops: true, Data: reboot{n, running}}, nil
+	starting := schema.Where(residents, func(s subject) bool {
+		return !s.now.up() && s.config.on("onboot") && !bool(s.now.HA.Managed) && !s.template()
+	})
+	return schema.Plan[reboot]{
+		Summary: summary, Objects: []schema.Object{n.object()}, Stops: true, Effects: schema.Each(running, subject.afterReboot), Unseen: unseen,
+		Details: detail("Stopped guests that start at boot", schema.Each(starting, subject.String)), Data: reboot{n, running},
+	}, nil
+}
+
+// afterReboot is what becomes of a running guest when its node reboots.
+func (s subject) afterReboot() schema.Effect {
+	switch {
+	case bool(s.now.HA.Managed):
+		return s.effect("is restarted or moved by the HA manager")
+	case s.config.on("onboot"):
+		return s.effect("is shut down, and starts again at boot")
+	default:
+		return schema.Effect{Object: s.object(), What: "is shut down, and stays down", Down: true}
+	}
 }
 
 type rebooted struct {

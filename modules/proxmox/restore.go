@@ -23,18 +23,18 @@ type archiveInput struct {
 	Node   string `json:"node"`
 }
 
-// findArchive finds a backup, and counts the others of its guest on that storage.
-func findArchive(ctx context.Context, r pve.Reader, in archiveInput) (c *cluster, v volume, others int, err error) {
+// findArchive finds a backup, and the others of its guest on that storage.
+func findArchive(ctx context.Context, r pve.Reader, in archiveInput) (c *cluster, v volume, others []volume, err error) {
 	storage, _, ok := strings.Cut(in.Backup, ":")
 	if !ok || storage == "" {
-		return nil, v, 0, schema.Errorf(schema.Invalid, "backup must be whole, with its storage: local:backup/vzdump-…")
+		return nil, v, nil, schema.Errorf(schema.Invalid, "backup must be whole, with its storage: local:backup/vzdump-…")
 	}
 	if c, err = survey(ctx, r); err != nil {
-		return nil, v, 0, err
+		return nil, v, nil, err
 	}
 	stores, err := c.storesNamed(ctx, storage, in.Node)
 	if err != nil {
-		return nil, v, 0, err
+		return nil, v, nil, err
 	}
 	all, err := c.archives(ctx, stores, "")
 	found := schema.Where(all.Items, func(v volume) bool { return v.VolID == in.Backup })
@@ -42,9 +42,9 @@ func findArchive(ctx context.Context, r pve.Reader, in archiveInput) (c *cluster
 	case err != nil:
 	case len(found) == 1:
 		v = found[0]
-		others = len(schema.Where(all.Items, func(other volume) bool {
+		others = schema.Where(all.Items, func(other volume) bool {
 			return other.VMID == v.VMID && other.guestType() == v.guestType() && !other.unfinished() && (other.VolID != v.VolID || other.on.Node != v.on.Node)
-		}))
+		})
 	case len(found) > 1:
 		err = schema.Errorf(schema.Conflict, "that backup is on several nodes: %s", some(schema.Each(found, func(v volume) string { return v.on.host() }))).Hint("Give node")
 	case lacking != "":
@@ -98,7 +98,8 @@ func planRestore(ctx context.Context, r pve.Reader, in restoreInput) (plan schem
 	n := creation{request{g, http.MethodPost, on.path() + "/" + g.Type, params.With("restore", g.either("", "1"))}, "vmid"}
 	return schema.Plan[creation]{
 		Summary: fmt.Sprintf("Restore %s as the new %s, with its disks on %s, new MAC addresses and onboot off", v.VolID, n, st.id()),
-		Objects: []schema.Object{c.archiveObject(v), n.object()}, Data: n,
+		Objects: []schema.Object{c.archiveObject(v), n.object()}, Makes: []schema.Object{n.object()}, Data: n,
+		Unseen: []string{"The settings in the backup are not read beforehand. The new guest keeps any fixed IP address in them."},
 	}, err
 }
 
@@ -113,7 +114,8 @@ func planBackupDelete(ctx context.Context, r pve.Reader, in archiveInput) (plan 
 	object := c.archiveObject(v)
 	return schema.Plan[volume]{
 		Summary: fmt.Sprintf("Delete the backup %s from %s, made of %s at %s, leaving %s of it there",
-			v.VolID, v.on.name(), object.Name, stamp(v.CTime.Time()), schema.Count(others, "other backup")),
+			v.VolID, v.on.name(), object.Name, stamp(v.CTime.Time()), schema.Count(len(others), "other backup")),
+		Details: detail("Backups that stay there", schema.Each(others, func(other volume) string { return other.VolID + " in " + other.on.name() })),
 		Objects: []schema.Object{object}, Stops: true, Data: v,
 	}, cmp.Or(c.may.Need(v.on.acl(), "Datastore.AllocateSpace"), c.may.Need(pve.Path("vms", v.VMID), "VM.Backup"))
 }

@@ -35,6 +35,29 @@ func (c config) volumes() []string {
 	})
 }
 
+// owned lists the volumes that belong to the guest: all but inserted CDs.
+func (c config) owned() []string {
+	return schema.Where(c.volumes(), func(key string) bool {
+		return c[key].Property("media") != "cdrom" || strings.Contains(c.volume(key), "cloudinit")
+	})
+}
+
+// unsaved lists the disks and mounts that a backup leaves out. A container's mount has to opt in.
+func (c config) unsaved() []string {
+	return append(schema.Where(c.disks(), func(key string) bool {
+		backup := c[key].Property("backup")
+		return backup == "0" || backup == "" && strings.HasPrefix(key, "mp")
+	}), c.binds()...)
+}
+
+// addresses lists the fixed IP addresses of a container, or of a VM with cloud-init.
+func (c config) addresses() (fixed []string) {
+	for _, key := range c.keys("net", "ipconfig") {
+		fixed = append(fixed, c[key].Property("ip"), c[key].Property("ip6"))
+	}
+	return schema.Where(fixed, func(ip string) bool { return strings.Contains(ip, "/") })
+}
+
 // binds lists a container's mounts of the node's own directories and devices.
 func (c config) binds() []string {
 	return schema.Where(c.keys("mp"), func(key string) bool { return strings.HasPrefix(c.volume(key), "/") })

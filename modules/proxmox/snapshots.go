@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -17,7 +18,7 @@ import (
 func snapshotTools(m module) {
 	schema.Read(m, "pve_snapshots", "List a guest's snapshots, newest first.", listSnapshots).
 		Keywords("checkpoints, restore points, saved states, old snapshots, vm snapshots, snapshot tree, forgotten snapshot, what can I roll back to")
-	schema.Write(m, "pve_snapshot_create", "Take a snapshot of a guest.", planSnapshot, perform).Slow(longTask).
+	schema.Write(m, "pve_snapshot_create", "Take a snapshot of a guest.", planSnapshot, takeSnapshot).Slow(longTask).
 		Keywords("checkpoint, before upgrade, save state, restore point, snap vm, safety net, freeze state, before I change it")
 	schema.Critical(m, "pve_snapshot_rollback", "Return a guest to a snapshot. All later changes are lost.", planRollback, rollBack).Slow(longTask).
 		Keywords("revert, undo upgrade, go back, roll back vm, restore snapshot, rewind, earlier state, broken update")
@@ -103,10 +104,9 @@ func planSnapshot(ctx context.Context, r pve.Reader, in newSnapshotInput) (plan 
 	case in.IncludeRAM && (!s.isVM() || !s.now.up()):
 		return plan, schema.Errorf(schema.Conflict, "only a running VM's RAM can be saved, and %s is none", s.guest).Hint("Leave out include_ram")
 	}
-	feature, err := pve.Get[struct{ HasFeature pve.Bool }](ctx, r, s.path()+"/feature", pve.Params{"feature": "snapshot"})
-	if err != nil {
+	if able, err := s.canSnapshot(ctx, r); err != nil {
 		return plan, err
-	} else if !feature.HasFeature {
+	} else if !able {
 		return plan, schema.Errorf(schema.Conflict, "%s has a disk or mount that can't take snapshots, such as a raw file or plain LVM", s.guest).Hint("pve_backup_create can save it instead")
 	}
 	params := pve.Params{"snapname": in.Name}.With("description", in.Description)
@@ -117,7 +117,20 @@ func planSnapshot(ctx context.Context, r pve.Reader, in newSnapshotInput) (plan 
 	if in.Description != "" {
 		summary += fmt.Sprintf(", described as %q", in.Description)
 	}
-	return schema.Plan[request]{Summary: summary, Objects: s.objects(), Data: request{s.guest, http.MethodPost, s.path() + "/snapshot", params}}, nil
+	return schema.Plan[request]{
+		Summary: summary, Objects: s.objects(), Makes: []schema.Object{{Name: in.Name}, s.guest.object()},
+		Data: request{s.guest, http.MethodPost, s.path() + "/snapshot", params},
+	}, nil
+}
+
+func (g guest) canSnapshot(ctx context.Context, r pve.Reader) (bool, error) {
+	feature, err := pve.Get[struct{ HasFeature pve.Bool }](ctx, r, g.path()+"/feature", pve.Params{"feature": "snapshot"})
+	return bool(feature.HasFeature), err
+}
+
+func takeSnapshot(ctx context.Context, c *pve.Client, req request) (reversible, error) {
+	result, err := perform(ctx, c, req)
+	return reversible{result, req.guest.undo("pve_snapshot_delete", "name", req.params["snapname"])}, err
 }
 
 // findSnapshot returns a snapshot and those that are newer. It makes the snapshot's time part of
@@ -137,6 +150,22 @@ func (s *subject) findSnapshot(ctx context.Context, r pve.Reader, name string) (
 
 func snapshotName(s snapshotRow) string { return s.Name }
 
+func (s snapshotRow) line() string { return s.Name + ", taken " + s.Time.UTC().Format(time.RFC3339) }
+
+// rollbackDetails shows the disks that lose their changes, and the settings that go back.
+func (s subject) rollbackDetails(ctx context.Context, r pve.Reader, snapshot string) ([]schema.Detail, error) {
+	then, err := pve.Get[config](ctx, r, s.path()+"/config", pve.Params{"snapshot": snapshot})
+	now := maps.Clone(s.config)
+	// A rollback keeps the notes and detached disks. The other keys describe the snapshot itself.
+	unaffected := func(key string, _ pve.Text) bool {
+		return strings.HasPrefix(key, "unused") || strings.HasPrefix(key, "running") ||
+			slices.Contains([]string{"description", "parent", "snaptime", "vmstate", "vmgenid"}, key)
+	}
+	maps.DeleteFunc(now, unaffected)
+	maps.DeleteFunc(then, unaffected)
+	return append(then.diskDetail("Disks that are rolled back", then.owned()), configDiff(ctx, "Settings that are rolled back", now, then)...), err
+}
+
 func planRollback(ctx context.Context, r pve.Reader, in snapshotInput) (plan schema.Plan[request], err error) {
 	c, s, err := findSubject(ctx, r, in.Guest)
 	if err == nil && !c.may.Has(s.acl(), "VM.Snapshot") {
@@ -149,12 +178,19 @@ func planRollback(ctx context.Context, r pve.Reader, in snapshotInput) (plan sch
 	if err != nil {
 		return plan, err
 	}
+	if snapshot.Unfinished != "" {
+		return plan, schema.Errorf(schema.Conflict, "the snapshot %s of %s is unfinished (%s)", snapshot.Name, s.guest, snapshot.Unfinished)
+	}
 	onZFS := slices.ContainsFunc(c.stores, func(st store) bool {
 		return (st.PluginType == "zfspool" || st.PluginType == "zfs") && slices.Contains(schema.Each(s.config.disks(), s.config.storage), st.id())
 	})
 	if onZFS && len(newer) > 0 {
 		return plan, schema.Errorf(schema.Conflict, "%s is on ZFS, which rolls back only to the newest snapshot, and these are newer: %s",
 			s.guest, some(schema.Each(newer, snapshotName)))
+	}
+	details, err := s.rollbackDetails(ctx, r, snapshot.Name)
+	if err != nil {
+		return plan, err
 	}
 	summary := fmt.Sprintf("Roll %s back to the snapshot %s of %s, losing all that changed since", s.guest, snapshot.Name, stamp(snapshot.Time))
 	params := pve.Params{}
@@ -164,10 +200,14 @@ func planRollback(ctx context.Context, r pve.Reader, in snapshotInput) (plan sch
 		params["start"], summary = "1", summary+", and start it again"
 		err = c.may.Need(s.acl(), "VM.PowerMgmt")
 	}
-	return schema.Plan[request]{
-		Summary: summary, Objects: s.objects(), Stops: true,
+	plan = schema.Plan[request]{
+		Summary: summary, Objects: s.objects(), Stops: true, Details: details,
 		Data: request{s.guest, http.MethodPost, s.path() + pve.Path("snapshot", snapshot.Name, "rollback"), params},
-	}, err
+	}
+	if s.now.up() {
+		plan.Effects, plan.Unseen = []schema.Effect{s.effect("loses power, and is started again")}, []string{unseenDependents}
+	}
+	return plan, err
 }
 
 // rollBack waits for the start too, which is a task of its own that may outlast the rollback's.

@@ -82,6 +82,7 @@ func planTaskStop(ctx context.Context, r pve.Reader, in taskInput) (plan schema.
 	}
 	return schema.Plan[pve.UPID]{
 		Summary: fmt.Sprintf("Abort the %s task for %s, which %s began on %s at %s", task.Type, object.Name, task.User, task.Node, stamp(task.Started)),
+		Unseen:  []string{"How far the task has come is unknown. It may leave a guest that it works on locked, paused or stopped."},
 		Objects: []schema.Object{object}, Data: task,
 	}, err
 }

@@ -24,6 +24,9 @@ func updateTools(m module) {
 // none empties a setting, since an empty parameter counts as left out.
 const none = "-"
 
+// maxDescription is the limit of the parameter description.
+const maxDescription = 8192
+
 type updateInput struct {
 	guestInput
 	Cores       int    `json:"cores"  min:"1" max:"8192"`
@@ -33,46 +36,105 @@ type updateInput struct {
 	Description string `json:"description" help:"Replaces it. - for none" max:"8192"`
 }
 
-func planUpdate(ctx context.Context, r pve.Reader, in updateInput) (plan schema.Plan[request], err error) {
-	tags := pve.Text(in.Tags).Words()
-	if in.Tags != "" && in.Tags != none && !regexp.MustCompile(`^\w[\w+.-]*(;\w[\w+.-]*)*$`).MatchString(strings.Join(tags, ";")) {
+// edit is one setting's part in an update. Its values are as the tool's parameter takes them.
+type edit struct{ key, before, after, privilege, phrase string }
+
+func (e edit) isText() bool { return e.key == "tags" || e.key == "description" }
+
+func validTags(tags string) bool {
+	return regexp.MustCompile(`^\w[\w+.-]*(,\w[\w+.-]*)*$`).MatchString(tags)
+}
+
+func tagList(text pve.Text) string { return strings.Join(text.Words(), ",") }
+
+// edits lists the settings that were given.
+func (in updateInput) edits(now config) []edit {
+	cores := fmt.Sprintf("cores to %d", in.Cores)
+	if sockets := now["sockets"]; sockets != "" && sockets != "1" {
+		cores += fmt.Sprintf(" on each of %s sockets", sockets)
+	}
+	tags, onboot := tagList(pve.Text(in.Tags)), ""
+	if in.OnBoot != nil {
+		onboot = strconv.FormatBool(*in.OnBoot)
+	}
+	const options = "VM.Config.Options"
+	return schema.Where([]edit{
+		{"cores", string(now["cores"]), number(in.Cores), "VM.Config.CPU", cores},
+		{"memory", cmp.Or(now["memory"].Property("current"), string(now["memory"])), number(in.Memory), "VM.Config.Memory", fmt.Sprintf("memory to %d MB", in.Memory)},
+		{"onboot", strconv.FormatBool(now.on("onboot")), onboot, options, "onboot to " + onboot},
+		{"tags", tagList(now["tags"]), tags, options, "tags to " + tags},
+		{"description", strings.TrimRight(string(now["description"]), "\n"), in.Description, options, fmt.Sprintf("description to %q", in.Description)},
+	}, func(e edit) bool { return e.after != "" })
+}
+
+// reverse is the parameter that puts the old value back. It is empty if there is none: for a
+// number that was not set, and for a text that holds a secret.
+func (e edit) reverse(ctx context.Context) string {
+	switch {
+	case e.isText() && e.before == "":
+		return none
+	case e.before == none, len(e.before) > maxDescription, e.key == "tags" && !validTags(e.before),
+		schema.Text(ctx, e.before) != e.before, strings.Contains(e.before, schema.Redacted):
+		return ""
+	default:
+		return e.before
+	}
+}
+
+type reconfiguration struct {
+	request
+	undo *schema.Call
+}
+
+func planUpdate(ctx context.Context, r pve.Reader, in updateInput) (plan schema.Plan[reconfiguration], err error) {
+	if in.Tags != "" && in.Tags != none && !validTags(tagList(pve.Text(in.Tags))) {
 		return plan, schema.Errorf(schema.Invalid, "tags must be words of letters, digits, _, -, + and ., separated by commas")
 	}
 	c, s, err := findSubject(ctx, r, in.Guest)
 	if err != nil {
 		return plan, err
 	}
-	params := pve.Params{"digest": string(s.config["digest"])}
-	var phrases, privileges, emptied []string
-	set := func(key, value, privilege, phrase string) {
-		switch value {
-		case "":
-			return
-		case none:
-			emptied, phrase = append(emptied, key), key+" to none"
-		default:
-			params[key] = value
-		}
-		phrases, privileges = append(phrases, phrase), append(privileges, privilege)
-	}
-	cores := fmt.Sprintf("cores to %d", in.Cores)
-	if sockets := s.config["sockets"]; sockets != "" && sockets != "1" {
-		cores += fmt.Sprintf(" on each of %s sockets", sockets)
-	}
-	set("cores", number(in.Cores), "VM.Config.CPU", cores)
-	set("memory", number(in.Memory), "VM.Config.Memory", fmt.Sprintf("memory to %d MB", in.Memory))
-	if in.OnBoot != nil {
-		set("onboot", pve.Flag(*in.OnBoot), "VM.Config.Options", fmt.Sprintf("onboot to %t", *in.OnBoot))
-	}
-	set("tags", strings.Join(tags, ";"), "VM.Config.Options", "tags to "+strings.Join(tags, ","))
-	set("description", in.Description, "VM.Config.Options", fmt.Sprintf("description to %q", in.Description))
-	if len(phrases) == 0 {
+	edits := in.edits(s.config)
+	if len(edits) == 0 {
 		return plan, schema.Errorf(schema.Invalid, "give at least one of cores, memory, onboot, tags and description")
 	}
-	return schema.Plan[request]{
-		Summary: fmt.Sprintf("For %s, set %s", s.guest, strings.Join(phrases, ", ")), Objects: s.objects(),
-		Data: request{s.guest, http.MethodPut, s.path() + "/config", params.With("delete", strings.Join(emptied, ","))},
-	}, c.may.Need(s.acl(), privileges...)
+	params := pve.Params{"digest": string(s.config["digest"])}
+	diff := schema.Detail{Title: "Settings"}
+	var phrases, emptied, back []string
+	for _, e := range edits {
+		switch {
+		case e.after == none:
+			emptied, e.after, e.phrase = append(emptied, e.key), "", e.key+" to none"
+		case e.key == "onboot":
+			params[e.key] = pve.Flag(*in.OnBoot)
+		case e.key == "tags":
+			params[e.key] = strings.ReplaceAll(e.after, ",", ";")
+		default:
+			params[e.key] = e.after
+		}
+		phrases = append(phrases, e.phrase)
+		// A text is shown even if it is the same, or a right guess at a secret in it would stand out.
+		if e.before != e.after || e.isText() {
+			diff.Lines = append(diff.Lines, diffLines(e.key, schema.Text(ctx, e.before), e.after)...)
+			// The sentence has each new value, and lacks only the text that is lost.
+			diff.Diff = diff.Diff || e.isText() && e.before != ""
+			back = append(back, e.key, e.reverse(ctx))
+		}
+	}
+	plan = schema.Plan[reconfiguration]{
+		Summary: fmt.Sprintf("For %s, set %s", s.guest, strings.Join(phrases, ", ")), Objects: s.objects(), Stops: in.OnBoot != nil && !*in.OnBoot,
+		Data: reconfiguration{request: request{s.guest, http.MethodPut, s.path() + "/config", params.With("delete", strings.Join(emptied, ","))}},
+	}
+	if len(diff.Lines) > 0 {
+		plan.Details = []schema.Detail{diff}
+	}
+	if len(back) > 0 && !slices.Contains(back, "") {
+		plan.Data.undo = s.undo("pve_guest_update", back...)
+	}
+	if !s.isVM() && s.now.up() && in.Memory > 0 && pve.Int(in.Memory)<<20 < s.now.MaxMem {
+		plan.Unseen = []string{"The lower memory limit holds at once, and the kernel may kill processes in the container to meet it."}
+	}
+	return plan, c.may.Need(s.acl(), schema.Each(edits, func(e edit) string { return e.privilege })...)
 }
 
 // number writes a parameter that is 0 when left out.
@@ -84,13 +146,13 @@ func number(n int) string {
 }
 
 type updated struct {
-	changed
+	reversible
 	Pending map[string]string `json:"pending,omitempty" help:"What takes effect only at the next start"`
 	Skipped []schema.Skipped  `json:"skipped,omitempty"`
 }
 
-func update(ctx context.Context, c *pve.Client, req request) (result updated, err error) {
-	if result.changed, err = perform(ctx, c, req); err != nil {
+func update(ctx context.Context, c *pve.Client, req reconfiguration) (result updated, err error) {
+	if result.changed, err = perform(ctx, c, req.request); err != nil {
 		return result, err
 	}
 	ctx, cancel := afterwards(ctx)
@@ -101,51 +163,8 @@ func update(ctx context.Context, c *pve.Client, req request) (result updated, er
 	if now, err := pve.Get[config](ctx, c, req.path, nil); err == nil {
 		result.Changed = string(now["digest"]) != req.params["digest"]
 	}
-	return result, nil
-}
-
-type growInput struct {
-	guestInput
-	Disk   string `json:"disk"    arg:"required" help:"Such as scsi0 or rootfs"`
-	SizeGB int    `json:"size_gb" arg:"required" min:"1" max:"1048576"`
-}
-
-func planGrow(ctx context.Context, r pve.Reader, in growInput) (plan schema.Plan[request], err error) {
-	c, s, err := findSubject(ctx, r, in.Guest, "VM.Config.Disk")
-	if err != nil {
-		return plan, err
+	if result.Changed {
+		result.Undo = req.undo
 	}
-	disk := strings.ToLower(strings.TrimSpace(in.Disk))
-	if !slices.Contains(s.config.disks(), disk) {
-		return plan, schema.Missing("disk of "+s.name(), in.Disk, nil).Hint("It has %s", cmp.Or(some(s.config.disks()), "none"))
-	}
-	size := s.config.size(disk)
-	if float64(in.SizeGB)*(1<<30) <= size {
-		return plan, schema.Errorf(schema.Conflict, "%s of %s has %v GB already, and size_gb is the new total", disk, s.guest, schema.GB(size))
-	}
-	s.identity += "/" + s.config.volume(disk)
-	// The size is absolute, since an increment that is repeated would grow the disk twice.
-	params := pve.Params{"disk": disk, "size": fmt.Sprintf("%dG", in.SizeGB), "digest": string(s.config["digest"])}
-	return schema.Plan[request]{
-		Summary: fmt.Sprintf("Grow %s of %s from %v GB to %d GB, which can't be undone", disk, s.guest, schema.GB(size), in.SizeGB),
-		Objects: s.objects(), Data: request{s.guest, http.MethodPut, s.path() + "/resize", params},
-	}, c.may.Need(pve.Path("storage", s.config.storage(disk)), "Datastore.AllocateSpace")
-}
-
-type grown struct {
-	changed
-	SizeGB *float64 `json:"size_gb"`
-	Note   string   `json:"note,omitempty"`
-}
-
-func grow(ctx context.Context, c *pve.Client, req request) (result grown, err error) {
-	if result.changed, err = perform(ctx, c, req); err != nil {
-		return result, err
-	}
-	ctx, cancel := afterwards(ctx)
-	defer cancel()
-	now, _ := pve.Get[config](ctx, c, req.guest.path()+"/config", nil) // else the size is left out
-	result.SizeGB = known(schema.GB(now.size(req.params["disk"])))
-	result.Note = req.guest.either("The partition and file system inside the VM still have the old size.", "")
 	return result, nil
 }

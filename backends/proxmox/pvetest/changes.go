@@ -78,7 +78,7 @@ func (c *call) onlyFor(vm, container string) {
 func (c *call) snapshot() value {
 	c.onlyFor("vmstate", "")
 	return c.guestTask("snapshot", func(g *Guest) string {
-		g.Snapshots = append(g.Snapshots, Snapshot{c.params["snapname"], g.Parent, c.params["description"], time.Now(), c.on("vmstate")})
+		g.Snapshots = append(g.Snapshots, Snapshot{c.params["snapname"], g.Parent, c.params["description"], time.Now(), c.on("vmstate"), maps.Clone(g.Config), ""})
 		g.Parent = c.params["snapname"]
 		return ""
 	})
@@ -102,6 +102,9 @@ func (c *call) rollback() value {
 		storage, volume, _ := g.disk(g.disks()[0])
 		if c.Store(storage).Type == "zfspool" && slices.ContainsFunc(g.Snapshots, func(s Snapshot) bool { return s.Time.After(to.Time) }) {
 			return fmt.Sprintf("can't rollback, '%s' is not most recent snapshot on '%s'", to.Name, volume)
+		}
+		if to.Config != nil {
+			g.Config = maps.Clone(to.Config)
 		}
 		if g.Parent, g.Status = to.Name, "stopped"; to.RAM {
 			g.become("running")
@@ -216,6 +219,9 @@ func (c *call) create(kind, source string) value {
 	}
 	return c.fork((&Guest{Type: kind}).either("qm", "vz")+action, fmt.Sprint(vmid), func(*Task) string {
 		g := c.AddGuest(vmid, kind, c.params["name"]+c.params["hostname"], c.node.Name, "stopped", storage)
+		// pvestatd saw it while its config had no name yet.
+		g.ReportedName, g.Reported = fmt.Sprint(g.either("VM ", "CT"), vmid), "stopped"
+		c.after(10*time.Second, func() { g.ReportedName, g.Reported = "", "" })
 		for _, key := range []string{"cores", "memory", "onboot", "features"} {
 			if c.params[key] != "" {
 				g.Config[key] = c.params[key]

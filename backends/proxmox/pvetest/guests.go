@@ -101,6 +101,17 @@ func (c *call) config() value {
 	if !c.on("current") {
 		maps.Copy(settings, c.guest.Pending)
 	}
+	if name := c.params["snapshot"]; name != "" {
+		i := slices.IndexFunc(c.guest.Snapshots, func(s Snapshot) bool { return s.Name == name })
+		if i < 0 {
+			die(500, "snapshot '%s' does not exist", name)
+		}
+		snapshot := c.guest.Snapshots[i]
+		if settings = maps.Clone(snapshot.Config); settings == nil {
+			settings = maps.Clone(c.guest.Config)
+		}
+		settings["snaptime"], settings["description"] = fmt.Sprint(snapshot.Time.Unix()), snapshot.Description
+	}
 	reply := obj("digest", c.guest.digest())
 	for key, text := range settings {
 		reply = reply.With(key, c.guest.setting(key, text))
@@ -168,14 +179,15 @@ func (c *call) agentFilesystems() value {
 func (c *call) snapshots() value {
 	rows := []value{obj("name", "current", "description", "You are here!", "parent", c.guest.Parent, "digest", c.guest.digest(), "running", bit(c.guest.up()))}
 	for _, s := range c.guest.Snapshots {
-		row := obj("name", s.Name, "description", jsontree.Str(s.Description), "parent", s.Parent, "snaptime", s.Time.Unix(), "vmstate", s.RAM)
+		row := obj("name", s.Name, "description", jsontree.Str(s.Description), "parent", s.Parent, "snaptime", s.Time.Unix(), "vmstate", s.RAM, "snapstate", s.State)
 		rows = append([]value{row}, rows...)
 	}
 	return jsontree.Arr(rows...)
 }
 
-// feature answers for snapshots, which plain LVM lacks.
+// feature answers for snapshots, which plain LVM lacks, and a directory for containers.
 func (c *call) feature() value {
 	storage, _, _ := c.guest.disk(c.guest.disks()[0])
-	return obj("hasFeature", bit(c.Store(storage).Type != "lvm"), "nodes", []string{c.node.Name})
+	kind := c.Store(storage).Type
+	return obj("hasFeature", bit(kind != "lvm" && (kind != "dir" || c.guest.isVM())), "nodes", []string{c.node.Name})
 }

@@ -77,7 +77,9 @@ func (c *call) migrate() value {
 		if g.Config["hostpci0"] != "" || g.isVM() && g.up() && !c.Store(storage).Shared && !c.on("with-local-disks") {
 			return "migration aborted"
 		}
-		g.Node = target
+		if g.Node = target; g.up() && !g.isVM() {
+			g.become("running")
+		}
 		return ""
 	})
 }

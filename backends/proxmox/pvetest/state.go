@@ -87,6 +87,10 @@ type Snapshot struct {
 	Name, Parent, Description string
 	Time                      time.Time
 	RAM                       bool
+	// Config is the guest's settings at that time. If it is nil, they have not changed since.
+	Config map[string]string
+	// State is prepare or delete while the snapshot is unfinished.
+	State string
 }
 
 // Store is a storage. One that is not shared exists on each node.

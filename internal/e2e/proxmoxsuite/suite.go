@@ -29,7 +29,7 @@ func Suites() []contract.Suite {
 		w := &world{version: version}
 		suites = append(suites, contract.Suite{
 			Name: fmt.Sprint("proxmox", version), Module: "proxmox", Start: w.start,
-			Cases: slices.Concat(w.clusterCases(), w.guestCases(), w.storageCases(), w.taskCases(), w.changeCases(), w.criticalCases()),
+			Cases: slices.Concat(w.clusterCases(), w.guestCases(), w.storageCases(), w.taskCases(), w.changeCases(), w.undoCases(), w.criticalCases()),
 		})
 	}
 	return suites
@@ -85,9 +85,25 @@ func (w *world) start(t *testing.T) contract.World {
 			w.Edit(func(s *pvetest.State) { text = s.Describe() })
 			return text
 		},
+		Up:         w.up,
 		Break:      w.broken,
 		DeadTarget: strings.Replace(w.Config("dead"), w.URL, nowhere, 1),
 	}
+}
+
+func (w *world) up(*testing.T) map[string]string {
+	up := map[string]string{}
+	w.Edit(func(s *state) {
+		for _, g := range s.Guests {
+			if g.Status == "running" {
+				up[g.Name()] = fmt.Sprint(g.Boots)
+			}
+		}
+		for _, n := range s.Nodes {
+			up[n.Name] = fmt.Sprint(n.Reboots)
+		}
+	})
+	return up
 }
 
 func (w *world) broken(t *testing.T, fault contract.Fault) rig.Setup {
