@@ -13,13 +13,16 @@ import (
 // MaxSQLBytes bounds a caller's SQL.
 const MaxSQLBytes = 100_000
 
+// lockHints would have a read block writers.
+const lockHints = "HOLDLOCK REPEATABLEREAD SERIALIZABLE TABLOCK TABLOCKX UPDLOCK XLOCK"
+
 // T-SQL needs nothing between two statements, so a word that can start one is refused anywhere.
 // These are reserved or reach outside the server, so no ordinary read uses one bare.
 var forbidden = sync.OnceValue(func() []string {
 	return strings.Fields(`ADD ALTER BACKUP BEGIN BREAK BULK CHECKPOINT CLOSE COMMIT CONTINUE CREATE DBCC DEALLOCATE DECLARE DELETE
 		DENY DROP DUMP EXEC EXECUTE GOTO GRANT IF INSERT INTO KILL OPEN OPENDATASOURCE OPENQUERY OPENROWSET PRINT RAISERROR READTEXT
 		RECONFIGURE RESTORE RETURN REVERT REVOKE ROLLBACK SAVE SET SETUSER SHUTDOWN TRUNCATE UPDATE UPDATETEXT WAITFOR WHILE WRITETEXT
-		TABLOCKX UPDLOCK XLOCK`)
+		` + lockHints)
 })
 
 // Guard refuses SQL that could do anything but read.
@@ -37,8 +40,8 @@ func Guard(text string) error {
 	for len(tokens) > 0 && tokens[len(tokens)-1] == ";" {
 		tokens = tokens[:len(tokens)-1]
 	}
-	refuse := func(why string) error {
-		return schema.Errorf(schema.Invalid, "only one SELECT is allowed, and this %s", why).Hint("A name that is a keyword needs [brackets]")
+	refuse := func(why string) *schema.Error {
+		return schema.Errorf(schema.Invalid, "only one SELECT is allowed, and this %s", why)
 	}
 	// A batch that starts with a name calls that procedure.
 	if len(tokens) == 0 || tokens[0] != "SELECT" && tokens[0] != "WITH" {
@@ -50,10 +53,24 @@ func Guard(text string) error {
 			return refuse("has several statements")
 		}
 		if slices.Contains(forbidden(), token) || startsStatement(padded[i], token, padded[i+2], padded[i+3]) {
-			return refuse("has " + token)
+			return refuse("has "+token).Hint("%s", advice(token))
 		}
 	}
 	return nil
+}
+
+// advice says what to do about a word that was refused.
+func advice(word string) string {
+	switch {
+	case slices.Contains([]string{"OPENDATASOURCE", "OPENQUERY", "OPENROWSET"}, word):
+		return "It reaches files or other servers. Query this server's own tables"
+	case slices.Contains(strings.Fields(lockHints), word):
+		return "That lock hint blocks writers. Leave it out"
+	case word == "INTO":
+		return "It would create a table. Leave it out"
+	default:
+		return "If that is the name of a column or table, put it in [brackets]"
+	}
 }
 
 // startsStatement judges the words that reads use too, by their neighbours.
@@ -64,7 +81,14 @@ func startsStatement(before, word, next, third string) bool {
 	case "USE":
 		return (next != "HINT" || third != "(") && next != "PLAN"
 	case "FETCH":
-		return before != "ROW" && before != "ROWS"
+		if next == "APPROX" || next == "APPROXIMATE" {
+			return third != "FIRST" && third != "NEXT"
+		}
+		// A cursor's FETCH may follow a column named rows, and has no count.
+		counted := third == "0" || third == "(" || strings.HasPrefix(third, "@")
+		return before != "ROW" && before != "ROWS" || next != "FIRST" && next != "NEXT" || !counted
+	case "RENAME":
+		return next == "OBJECT" || next == "DATABASE"
 	case "NEXT":
 		return next == "VALUE" && third == "FOR"
 	case "ENABLE", "DISABLE":
@@ -158,7 +182,7 @@ func swallowed(text string, end int) string {
 		return ""
 	}
 	glued := strings.ToUpper(text[:end+length])
-	for _, word := range slices.Concat(forbidden(), []string{"FETCH", "ENABLE", "DISABLE", "END"}) {
+	for _, word := range slices.Concat(forbidden(), []string{"FETCH", "ENABLE", "DISABLE", "END", "RENAME"}) {
 		if len(word) > length && strings.HasSuffix(glued, word) {
 			return word
 		}

@@ -19,6 +19,8 @@ func writes() []string {
 		"SELECT * FROM t WITH (TABLOCKX)", "SELECT NEXT/**/VALUE\nFOR s", "SELECT 'a", "SELECT [a]]", "SELECT 1 /* /* */", "SELECT 1 /*/", "", "-- x", "SELECT 1\x00",
 		"SELECT 1e--1 DELETE FROM t", "SELECT .5E--1 KILL 55", "SELECT 1e--'\nDELETE FROM t --'", "SELECT 0x\\\nAKILL 55", "SELECT 0x1\\\r\nFTRUNCATE TABLE t",
 		"SELECT 1, --(* vendor(microsoft),product(odbc) fn PI() *)-- DELETE FROM t", "SELECT 1 AS a RECEIVE * FROM q", "SELECT 1 AS a b: RECEIVE message_body FROM q",
+		"SELECT 1 AS a RENAME OBJECT a TO b", "SELECT 1 AS rows FETCH PRIOR FROM c", "SELECT 1 AS row FETCH NEXT FROM c", "SELECT 1 AS rows FETCH c", "SELECT 1 FETCH approximate",
+		"SELECT * FROM t WITH (TABLOCK, HOLDLOCK)", "SELECT * FROM t (SERIALIZABLE)", "SELECT * FROM t WITH (REPEATABLEREAD)",
 		"SELECT 1 --\r'\nDELETE FROM t --'", "SELECT " + strings.Repeat("1", MaxSQLBytes),
 	}
 }
@@ -27,6 +29,7 @@ func reads() []string {
 	return []string{
 		"WITH c AS (SELECT 1 AS n) SELECT n FROM c", ";WITH c AS (SELECT 1 AS n) SELECT n FROM c;", "SELECT 1 AS [o'k]", "SELECT größe FROM dbo.Maße",
 		"SELECT [update], N'drop table; --' AS s FROM dbo.[delete] /* a /* nested */ insert */", "-- recent\nSELECT name FROM pets UNION ALL SELECT name FROM owners;",
+		"SELECT a FROM t ORDER BY d FETCH APPROXIMATE FIRST 5 ROWS ONLY", "SELECT rename FROM t ORDER BY a OFFSET @p1 ROWS FETCH FIRST @p2 ROWS ONLY",
 		"(SELECT 1) UNION (SELECT 2)", "SELECT a FROM t ORDER BY a OFFSET 5 ROWS FETCH NEXT 5 ROWS ONLY", "SELECT * FROM a INNER MERGE JOIN b ON a.x = b.x",
 		"SELECT 1 OPTION (USE HINT('DISABLE_OPTIMIZER_ROWGOAL'), MERGE JOIN)", `SELECT "set", updated_at, is_deleted, enable, 1e5, 0xADD, @p1 FROM t WITH (NOLOCK)`,
 		"SELECT CASE WHEN a = 1 THEN 'it''s' ELSE IIF(b > 0, 1, 2) END FROM OPENJSON(@p1) FOR JSON PATH", "SELECT*FROM[t]", "SELECT 1 -- one\r\nFROM t",
@@ -38,6 +41,16 @@ func TestGuardRefusesHiddenWrites(t *testing.T) {
 	for _, text := range writes() {
 		if !schema.Is(Guard(text), schema.Invalid) {
 			t.Errorf("let through %.80q", text)
+		}
+	}
+}
+
+func TestGuardSuggestsBracketsOnlyForWhatMayBeAName(t *testing.T) {
+	for text, want := range map[string]bool{
+		"SELECT open FROM t": true, "SELECT * FROM OPENROWSET(BULK 'f', SINGLE_CLOB) AS f": false, "SELECT 1 FROM t WITH (XLOCK)": false, "SELECT 1; SELECT 2": false,
+	} {
+		if hints := strings.Join(schema.AsError(Guard(text)).Hints, " "); strings.Contains(hints, "brackets") != want {
+			t.Errorf("%s: %s", text, hints)
 		}
 	}
 }

@@ -46,7 +46,7 @@ func explain(ctx context.Context, address, token string, err error) *schema.Erro
 	if refusal, ok := errors.AsType[*api.APIError](err); ok {
 		return explainRefusal(ctx, address, token, refusal)
 	}
-	const compare = "If pvenode cert info on that node shows the same, the operator can put it under fingerprint in the config"
+	const compare = "If pvenode cert info on that node shows the same for pve-ssl.pem or pveproxy-ssl.pem, the operator can put it under fingerprint in the config"
 	if e, ok := errors.AsType[unpinnedError](err); ok {
 		return schema.Errorf(schema.Unavailable, "%s: %w", address, e).Hint(compare)
 	}
@@ -95,7 +95,21 @@ func explainRefusal(ctx context.Context, address, token string, refusal *api.API
 		strings.Contains(text, "checksum mismatch"), strings.Contains(text, "already exists"):
 		return schema.Errorf(schema.Conflict, "%w", e)
 	default:
-		return schema.Errorf(schema.Failed, "%w", e)
+		return withCause(schema.Errorf(schema.Failed, "%w", e), text)
+	}
+}
+
+// withCause makes a conflict of a failure whose text shows a state that passes.
+func withCause(failure *schema.Error, text string) *schema.Error {
+	switch {
+	case strings.Contains(text, "can't lock file") && strings.Contains(text, "got timeout"):
+		failure.Code = schema.Conflict
+		return failure.Hint("Another task holds the lock, as one does for half a minute after a rollback. Ask again later")
+	case strings.Contains(text, "'/etc/pve/") && strings.Contains(text, "Permission denied"), strings.Contains(text, "no quorum"):
+		failure.Code = schema.Conflict
+		return failure.Hint("A node without quorum can change nothing. pve_overview shows which nodes are down")
+	default:
+		return failure
 	}
 }
 

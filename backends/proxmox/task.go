@@ -142,7 +142,7 @@ func (c *Client) Run(ctx context.Context, method, path string, params Params) (O
 	if len(outcome.LogTail) > 0 {
 		failure.Message = schema.Sentence(failure.Message) + " Its log ends: " + strings.Join(outcome.LogTail, " | ")
 	}
-	return outcome, failure
+	return outcome, withCause(failure, exit)
 }
 
 // Await waits for a task's exit status, and reports its last log line as progress. It outlasts a

@@ -32,10 +32,24 @@ type deadlockEvent struct {
 	Victims []party   `xml:"data>value>deadlock>victim-list>victimProcess"`
 	Parties []party   `xml:"data>value>deadlock>process-list>process"`
 	Locks   struct {
-		All []struct {
-			Object string `xml:"objectname,attr"`
-		} `xml:",any"`
+		All []lock `xml:",any"`
 	} `xml:"data>value>deadlock>resource-list"`
+}
+
+// lock is a resource in a deadlock. Under optimized locking it is a transaction, with the objects inside.
+type lock struct {
+	Object string `xml:"objectname,attr"`
+	Inner  []lock `xml:",any"`
+}
+
+func objectsOf(locks []lock, names []string) []string {
+	for _, l := range locks {
+		if l.Object != "" && !slices.Contains(names, l.Object) {
+			names = append(names, l.Object)
+		}
+		names = objectsOf(l.Inner, names)
+	}
+	return names
 }
 
 func deadlockTools(m module) {
@@ -68,16 +82,11 @@ func deadlocks(ctx context.Context, r db.Reader, w schema.Window) (page schema.P
 		if !w.Holds(event.Time) {
 			continue
 		}
-		d := deadlock{Time: event.Time}
+		d := deadlock{Time: event.Time, Objects: objectsOf(event.Locks.All, nil)}
 		for _, p := range event.Parties {
 			p.Victim = slices.ContainsFunc(event.Victims, func(v party) bool { return v.Key == p.Key })
 			p.Statement = schema.Cut(strings.TrimSpace(schema.Text(ctx, p.Statement)), 400)
 			d.Processes = append(d.Processes, p)
-		}
-		for _, lock := range event.Locks.All {
-			if lock.Object != "" && !slices.Contains(d.Objects, lock.Object) {
-				d.Objects = append(d.Objects, lock.Object)
-			}
 		}
 		page.Items = append(page.Items, d)
 	}

@@ -1,6 +1,7 @@
 package mssql
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
@@ -71,6 +72,7 @@ func (d *draft) each(param string, given schema.JSON, use func(column, jsontree.
 // a number would make it convert the column instead, so that 7 matched '007'.
 func (d *draft) bind(c column, value jsontree.Value) string {
 	var arg any = value.Text
+	kind := cmp.Or(c.Base, c.Type)
 	_, fraction, _ := strings.Cut(strings.TrimSpace(value.Text), ".")
 	switch {
 	case value.IsNull():
@@ -79,15 +81,15 @@ func (d *draft) bind(c column, value jsontree.Value) string {
 		d.fail("the value for %s must be a string, a number, true, false or null", c.Name)
 	case len(d.args) == maxValues:
 		d.fail("there are more than %d values", maxValues)
-	case slices.Contains([]string{"binary", "varbinary", "image", "timestamp"}, c.Type):
+	case slices.Contains([]string{"binary", "varbinary", "image", "timestamp"}, kind):
 		digits, prefixed := strings.CutPrefix(value.Text, "0x")
 		data, err := hex.DecodeString(digits)
 		if arg = data; err != nil || !prefixed {
 			d.fail("the value for %s must be hex, as 0x00FF", c.Name)
 		}
-	case slices.Contains([]string{"decimal", "numeric", "money", "smallmoney"}, c.Type) && int64(len(strings.TrimRight(fraction, "0"))) > c.Scale:
+	case slices.Contains([]string{"decimal", "numeric", "money", "smallmoney"}, kind) && int64(len(strings.TrimRight(fraction, "0"))) > c.Scale:
 		d.fail("the column %s has %s, and the server would round %s", c.Name, schema.Count(int(c.Scale), "decimal place"), schema.Cut(value.Text, 40))
-	case strings.TrimSpace(value.Text) == "" && !strings.HasSuffix(c.Type, "char") && !slices.Contains([]string{"text", "ntext", "sysname"}, c.Type):
+	case strings.TrimSpace(value.Text) == "" && !strings.HasSuffix(kind, "char") && !slices.Contains([]string{"text", "ntext", "sysname"}, kind):
 		d.fail("the value for %s is empty, which the server would take for 0 or 1900-01-01", c.Name)
 	}
 	d.args = append(d.args, arg)

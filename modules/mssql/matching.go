@@ -45,7 +45,7 @@ func (d *draft) list(ctx context.Context, r db.Reader, title string, m matched, 
 		names = slices.Concat(d.key, schema.Where(further, func(name string) bool { return !slices.Contains(d.key, name) }))
 		order = " ORDER BY " + quoteAll(d.key)
 	}
-	query := fmt.Sprintf("SELECT /* matching rows */ %s FROM %s WHERE %s%s", quoteAll(names), d.table.quoted(), m.SQL, order)
+	query := fmt.Sprintf("SELECT /* matching rows */ %s FROM %s WHERE %s%s", quoteAll(names), d.table.hinted(), m.SQL, order)
 	result, err := r.Query(ctx, d.table.in.Name, db.Statement{SQL: query, Args: m.Args}, maxListed)
 	switch {
 	case schema.Is(err, schema.Timeout), schema.Is(err, schema.Unavailable):

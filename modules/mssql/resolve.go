@@ -124,13 +124,14 @@ func (d database) mayChange() error {
 
 // object is a table, view, procedure, function or trigger.
 type object struct {
-	ID      int64     `db:"id"`
-	Schema  string    `json:"schema" db:"schema_name"`
-	Name    string    `json:"name"`
-	Kind    string    `json:"kind"`
-	Rows    *int64    `json:"rows" db:"row_count"`
-	SizeMB  *float64  `json:"size_mb"`
-	Created time.Time `db:"created"`
+	ID       int64     `db:"id"`
+	Schema   string    `json:"schema" db:"schema_name"`
+	Name     string    `json:"name"`
+	Kind     string    `json:"kind"`
+	Rows     *int64    `json:"rows" db:"row_count"`
+	SizeMB   *float64  `json:"size_mb"`
+	Created  time.Time `db:"created"`
+	InMemory bool      `db:"in_memory"`
 
 	in database
 }
@@ -138,6 +139,14 @@ type object struct {
 func (o object) fullName() string { return o.in.Name + "." + o.Schema + "." + o.Name }
 func (o object) quoted() string   { return db.Quote(o.Schema, o.Name) }
 func (o object) hasRows() bool    { return o.Kind == "USER_TABLE" || o.Kind == "VIEW" }
+
+// hinted is the table for a statement in a transaction, where a memory-optimized one can't be read as READ COMMITTED.
+func (o object) hinted() string {
+	if o.InMemory {
+		return o.quoted() + " WITH (SNAPSHOT)"
+	}
+	return o.quoted()
+}
 
 func (o object) object() schema.Object {
 	return schema.Object{

@@ -78,7 +78,7 @@ func planUpdate(ctx context.Context, r db.Reader, in struct {
 		params[i] = db.Quote(name) + " = " + params[i]
 	}
 	return d.plan(fmt.Sprintf("Set %s in %s of %s, matching %s", in.Values.JSON(), schema.Count(int(m.rows), "row"), d.table.fullName(), in.Filter.JSON()),
-		fmt.Sprintf("UPDATE %s SET %s WHERE %s", d.table.quoted(), strings.Join(params, ", "), m.SQL), m.rows, d.undoUpdate(ctx, r, old, names))
+		fmt.Sprintf("UPDATE %s SET %s WHERE %s", d.table.hinted(), strings.Join(params, ", "), m.SQL), m.rows, d.undoUpdate(ctx, r, old, names))
 }
 
 func planDelete(ctx context.Context, r db.Reader, in struct {
@@ -91,5 +91,5 @@ func planDelete(ctx context.Context, r db.Reader, in struct {
 	d.follow(ctx, r, deletes)
 	d.list(ctx, r, "Rows that are deleted", m, nil)
 	return d.plan(fmt.Sprintf("Delete %s of %s, matching %s, and whatever its foreign keys and triggers take along", schema.Count(int(m.rows), "row"), d.table.fullName(), in.Filter.JSON()),
-		"DELETE FROM "+d.table.quoted()+" WHERE "+m.SQL, m.rows, nil)
+		"DELETE FROM "+d.table.hinted()+" WHERE "+m.SQL, m.rows, nil)
 }

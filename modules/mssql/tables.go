@@ -20,9 +20,11 @@ type column struct {
 	Computed   bool     `json:"computed,omitempty"`
 	Default    db.Prose `json:"default,omitempty" db:"default_value"`
 	References string   `json:"references,omitempty" db:"refers_to"`
-	Bytes      int64    `db:"max_length"`
-	Digits     int64    `db:"digits"`
-	Scale      int64    `db:"scale"`
+	// Base is the built-in type of an alias type.
+	Base   string `db:"base_type"`
+	Bytes  int64  `db:"max_length"`
+	Digits int64  `db:"digits"`
+	Scale  int64  `db:"scale"`
 }
 
 type index struct {

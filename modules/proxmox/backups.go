@@ -137,9 +137,7 @@ func planBackup(ctx context.Context, r pve.Reader, in backupInput) (plan schema.
 	return schema.Plan[backupChange]{
 		Summary: summary, Objects: s.objects(), Stops: in.Mode == "stop", Effects: effects,
 		Details: s.config.diskDetail("Left out of the backup", s.config.unsaved()),
-		// A backup goes by its guest's names, and its own is not known until it is made.
-		Makes: []schema.Object{s.guest.object()},
-		Data:  backupChange{request{s.guest, http.MethodPost, on.path() + "/vzdump", params}, to},
+		Data:    backupChange{request{s.guest, http.MethodPost, on.path() + "/vzdump", params}, to},
 	}, err
 }
 

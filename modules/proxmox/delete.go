@@ -16,7 +16,7 @@ func deleteTools(m module) {
 }
 
 func planDelete(ctx context.Context, r pve.Reader, in guestInput) (plan schema.Plan[request], err error) {
-	_, s, err := findSubject(ctx, r, in.Guest, "VM.Allocate")
+	c, s, err := findSubject(ctx, r, in.Guest, "VM.Allocate")
 	switch {
 	case err != nil:
 		return plan, err
@@ -24,6 +24,9 @@ func planDelete(ctx context.Context, r pve.Reader, in guestInput) (plan schema.P
 		return plan, schema.Errorf(schema.Conflict, "%s is protected", s.guest).Hint("Only the operator can lift that, in its options")
 	case s.now.up():
 		return plan, schema.Errorf(schema.Conflict, "%s is running", s.guest).Hint("It has to be shut down first")
+	}
+	if clones := c.linkedClones(ctx, s, s.config.owned()); len(clones) > 0 {
+		return plan, schema.Errorf(schema.Conflict, "%s has linked clones: %s", s.guest, some(clones))
 	}
 	snapshots, err := snapshotsOf(ctx, r, s.guest)
 	if err != nil {

@@ -14,6 +14,12 @@ import (
 // obstacle says why Proxmox would refuse a move, as far as that can be known before. It notes in
 // the move which guests would go along.
 func (c *cluster) obstacle(ctx context.Context, m *move) (string, error) {
+	if clones := c.linkedClones(ctx, m.subject, c.onLocalStorage(m.subject, m.config.owned())); len(clones) > 0 {
+		return "its local disks have linked clones: " + some(clones), nil
+	}
+	if reason, err := c.pinned(ctx, *m); reason != "" || err != nil {
+		return reason, err
+	}
 	if reason := c.plainObstacle(*m); reason != "" || !m.isVM() && !bool(m.now.HA.Managed) {
 		return reason, nil
 	}
@@ -37,7 +43,36 @@ func (c *cluster) obstacle(ctx context.Context, m *move) (string, error) {
 	if len(targets) > 0 && !slices.Contains(targets, m.to.name()) {
 		return "it is replicated to " + some(targets) + ", and while it runs can move only there", nil
 	}
+	for _, disk := range check.Disks {
+		if replicated := len(targets) > 0 && (disk.Replicate == nil || bool(*disk.Replicate)); disk.Snapshots != "" && !replicated {
+			return "its local disk " + disk.VolID + " has a snapshot and no replica, so it can't move while it runs", err
+		}
+	}
 	return "", err
+}
+
+// pinned names a strict node-affinity rule, under which the HA manager would move the guest back.
+func (c *cluster) pinned(ctx context.Context, m move) (string, error) {
+	if !bool(m.now.HA.Managed) || !c.may.Has("/", "Sys.Audit") {
+		return "", nil
+	}
+	rules, err := pve.Get[[]struct {
+		Rule, Resources, Nodes pve.Text
+		Strict, Disable        pve.Bool
+	}](ctx, c, "/cluster/ha/rules", pve.Params{"type": "node-affinity"})
+	if err != nil && !strings.Contains(err.Error(), "not implemented") { // 8 has no rules
+		return "", err
+	}
+	for _, rule := range rules {
+		nodes := schema.Each(rule.Nodes.Words(), func(entry string) string {
+			name, _, _ := strings.Cut(entry, ":") // a priority may follow
+			return name
+		})
+		if bool(rule.Strict && !rule.Disable) && slices.Contains(rule.Resources.Words(), m.either("vm:", "ct:")+m.VMID.String()) && !slices.Contains(nodes, m.to.name()) {
+			return fmt.Sprintf("the strict HA rule %s keeps it on %s", rule.Rule, some(nodes)), nil
+		}
+	}
+	return "", nil
 }
 
 // plainObstacle is what the guest's config and the cluster's resources show.
@@ -54,6 +89,11 @@ func (c *cluster) plainObstacle(m move) string {
 			return fmt.Sprintf("%s lacks the storage %s", m.to.Node, name)
 		}
 	}
+	for _, key := range c.onLocalStorage(m.subject, m.config.owned()) {
+		if isLinked(m.config.volume(key)) {
+			return "its local disk " + key + " is a linked clone"
+		}
+	}
 	for _, key := range m.config.binds() {
 		if m.config[key].Property("shared") != "1" {
 			return "it has the local bind mount " + key
@@ -66,8 +106,10 @@ func (c *cluster) plainObstacle(m move) string {
 type preconditions struct {
 	Devices []string `json:"local_resources"`
 	Disks   []struct {
-		VolID string
-		CDROM pve.Bool
+		VolID     string
+		CDROM     pve.Bool
+		Replicate *pve.Bool
+		Snapshots pve.Text `json:"referenced_in_snapshot"`
 	} `json:"local_disks"`
 	Along []string `json:"dependent-ha-resources"`
 	// A node that is allowed may be listed too, with no reason.

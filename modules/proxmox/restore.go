@@ -115,7 +115,7 @@ func planBackupDelete(ctx context.Context, r pve.Reader, in archiveInput) (plan 
 	return schema.Plan[volume]{
 		Summary: fmt.Sprintf("Delete the backup %s from %s, made of %s at %s, leaving %s of it there",
 			v.VolID, v.on.name(), object.Name, stamp(v.CTime.Time()), schema.Count(len(others), "other backup")),
-		Details: detail("Backups that stay there", schema.Each(others, func(other volume) string { return other.VolID + " in " + other.on.name() })),
+		Details: detail("Backups that stay there", schema.Each(others, func(other volume) string { return other.VolID + " of " + object.Name + ", in " + other.on.name() })),
 		Objects: []schema.Object{object}, Stops: true, Data: v,
 	}, cmp.Or(c.may.Need(v.on.acl(), "Datastore.AllocateSpace"), c.may.Need(pve.Path("vms", v.VMID), "VM.Backup"))
 }

@@ -118,7 +118,7 @@ func planSnapshot(ctx context.Context, r pve.Reader, in newSnapshotInput) (plan 
 		summary += fmt.Sprintf(", described as %q", in.Description)
 	}
 	return schema.Plan[request]{
-		Summary: summary, Objects: s.objects(), Makes: []schema.Object{{Name: in.Name}, s.guest.object()},
+		Summary: summary, Objects: s.objects(), Makes: []schema.Object{{Name: in.Name}},
 		Data: request{s.guest, http.MethodPost, s.path() + "/snapshot", params},
 	}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	pve "labhand/backends/proxmox"
 	"labhand/schema"
@@ -111,6 +112,35 @@ func (c *cluster) inactiveOn(s store) []string {
 	return schema.Each(views, func(s store) string { return string(s.Node) })
 }
 
+// freeSpace asks the nodes for the free GB of stores, by path. It is less than the size without
+// what is used, where a file system has a reserve or a quota.
+func (c *cluster) freeSpace(ctx context.Context, stores []store) (free map[string]*float64, skipped []schema.Skipped) {
+	type row struct {
+		Storage pve.Text
+		Active  pve.Bool
+		Avail   pve.Int
+	}
+	nodes := schema.Where(c.nodes, func(n node) bool {
+		return n.Status == "online" && slices.ContainsFunc(stores, func(s store) bool { return s.Node == n.Node })
+	})
+	// A mount that hangs holds up its node's whole list.
+	ctx, cancel := context.WithTimeout(ctx, min(6*time.Second, pve.TimeLeft(ctx)/2))
+	defer cancel()
+	lists, errs := schema.Map(ctx, atOnce, nodes, func(ctx context.Context, n node) ([]row, error) {
+		return pve.Get[[]row](ctx, c, n.path()+"/storage", nil)
+	})
+	free = map[string]*float64{}
+	for i, n := range nodes {
+		if errs[i] != nil {
+			skipped = append(skipped, schema.Skip("free space on "+n.name(), errs[i]))
+		}
+		for _, row := range schema.Where(lists[i], func(r row) bool { return bool(r.Active) }) {
+			free[store{resource{Node: n.Node, Storage: row.Storage}}.path()] = new(schema.GB(row.Avail))
+		}
+	}
+	return free, skipped
+}
+
 func listStorage(ctx context.Context, r pve.Reader, in nodeFilter) (page schema.Page[storageRow], err error) {
 	c, err := survey(ctx, r)
 	if err != nil {
@@ -121,7 +151,10 @@ func listStorage(ctx context.Context, r pve.Reader, in nodeFilter) (page schema.
 		return page, err
 	}
 	page.Skipped, err = c.unseenStores()
-	for _, s := range c.once(stores) {
+	stores = c.once(stores)
+	free, unread := c.freeSpace(ctx, stores)
+	page.Skipped = append(page.Skipped, unread...)
+	for _, s := range stores {
 		row := storageRow{Storage: s.id(), Node: s.host(), Shared: bool(s.Shared), Type: s.PluginType, Status: "active", Content: strings.Join(distinct(s.Content.Words()), ",")}
 		switch n := c.nodeOf(s.resource); {
 		case n.Status != "online":
@@ -130,7 +163,7 @@ func listStorage(ctx context.Context, r pve.Reader, in nodeFilter) (page schema.
 		case !s.active():
 			row.Status = "inactive"
 		case s.MaxDisk > 0:
-			row.SizeGB, row.FreeGB, row.UsedPercent = new(schema.GB(s.MaxDisk)), new(schema.GB(s.MaxDisk-s.Disk)), schema.Percent(s.Disk, s.MaxDisk)
+			row.SizeGB, row.FreeGB, row.UsedPercent = new(schema.GB(s.MaxDisk)), free[s.path()], schema.Percent(s.Disk, s.MaxDisk)
 		}
 		if s.Shared {
 			row.InactiveOn = c.inactiveOn(s)

@@ -125,6 +125,8 @@ func planUpdate(ctx context.Context, r pve.Reader, in updateInput) (plan schema.
 		Summary: fmt.Sprintf("For %s, set %s", s.guest, strings.Join(phrases, ", ")), Objects: s.objects(), Stops: in.OnBoot != nil && !*in.OnBoot,
 		Data: reconfiguration{request: request{s.guest, http.MethodPut, s.path() + "/config", params.With("delete", strings.Join(emptied, ","))}},
 	}
+	// As a diff writes them, so that a rollback later in the same lab_plan may list them.
+	plan.Makes = schema.Each(edits, func(e edit) schema.Object { return schema.Object{Name: e.key + ":"} })
 	if len(diff.Lines) > 0 {
 		plan.Details = []schema.Detail{diff}
 	}

@@ -54,7 +54,8 @@ func (s *State) Deadlock(ago time.Duration) {
 <victim-list><victimProcess id="process2"/></victim-list><process-list>
 <process id="process1" spid="61" loginname="shop" waitresource="KEY: 5:1 (a)"><inputbuf> UPDATE dbo.Pets SET age = 3 </inputbuf></process>
 <process id="process2" spid="62" loginname="importer" waitresource="KEY: 5:2 (b)"><inputbuf> DELETE dbo.Orders </inputbuf></process>
-</process-list><resource-list><keylock objectname="Inventory.dbo.Pets"/><pagelock objectname="Inventory.dbo.Orders"/></resource-list>
+</process-list><resource-list><keylock objectname="Inventory.dbo.Pets"/>
+<xactlock><UnderlyingResource><keylock objectname="Inventory.dbo.Orders"/></UnderlyingResource></xactlock></resource-list>
 </deadlock></value></data></event>`})
 }
 

@@ -1,5 +1,6 @@
 -- needs: VIEW ANY DEFINITION
-SELECT c.name, TYPE_NAME(c.user_type_id) AS type_name, c.max_length, c.[precision] AS digits, c.scale,
+SELECT c.name, TYPE_NAME(c.user_type_id) AS type_name, TYPE_NAME(c.system_type_id) AS base_type,
+  c.max_length, c.[precision] AS digits, c.scale,
   c.is_nullable AS nullable, c.is_identity, c.is_computed AS computed, d.definition AS default_value,
   (SELECT MIN(OBJECT_SCHEMA_NAME(k.referenced_object_id) + N'.' + OBJECT_NAME(k.referenced_object_id) + N'.'
       + COL_NAME(k.referenced_object_id, k.referenced_column_id))

@@ -134,6 +134,9 @@ func (c *call) checkDigest() {
 func (c *call) configure() value {
 	c.checkDigest()
 	g := c.guest
+	if !c.quorate() {
+		die(500, "unable to open file '/etc/pve/nodes/%s/%s/%d.conf.tmp.1234' - Permission denied", g.Node, g.either("qemu-server", "lxc"), g.VMID)
+	}
 	for key, privilege := range map[string]string{"cores": "CPU", "memory": "Memory", "onboot": "Options", "tags": "Options", "description": "Options"} {
 		text, given := c.params[key]
 		if !given {

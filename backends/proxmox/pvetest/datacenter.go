@@ -131,3 +131,13 @@ func (c *call) haStatus() value {
 	}
 	return jsontree.Arr(rows...)
 }
+
+func (c *call) haRules() value {
+	var rows []value
+	for _, g := range c.Guests {
+		if g.Pinned != "" {
+			rows = append(rows, obj("rule", fmt.Sprint("pin-", g.VMID), "type", "node-affinity", "resources", g.sid(), "nodes", g.Pinned, "strict", 1))
+		}
+	}
+	return jsontree.Arr(rows...)
+}

@@ -45,7 +45,11 @@ func (c *call) migrationCheck() value {
 	}
 	for _, key := range g.disks() {
 		if storage, volume, size := g.disk(key); !c.Store(storage).Shared {
-			disks = append(disks, obj("volid", volume, "size", size*gb, "cdrom", 0, "is_unused", 0, "drivename", key))
+			disk := obj("volid", volume, "size", size*gb, "cdrom", 0, "is_unused", 0, "drivename", key, "replicate", 1)
+			if len(g.Snapshots) > 0 {
+				disk = disk.With("referenced_in_snapshot", obj(g.Snapshots[0].Name, 1))
+			}
+			disks = append(disks, disk)
 		}
 	}
 	return with(reply, "local_resources", devices, "local_disks", disks, "mapped-resources", mapped, "mapped-resource-info", obj(), "has-dbus-vmstate", c.version > 8)
@@ -73,7 +77,10 @@ func (c *call) migrate() value {
 		})
 	}
 	return c.guestTask("migrate", func(g *Guest) string {
-		storage, _, _ := g.disk(g.disks()[0])
+		storage, volume, _ := g.disk(g.disks()[0])
+		if !c.Store(storage).Shared && (strings.Contains(volume, "base-") && strings.Contains(volume, "vm-") || g.isVM() && g.up() && len(g.Snapshots) > 0 && !replicated) {
+			return "migration aborted"
+		}
 		if g.Config["hostpci0"] != "" || g.isVM() && g.up() && !c.Store(storage).Shared && !c.on("with-local-disks") {
 			return "migration aborted"
 		}

@@ -28,6 +28,7 @@ func routes(version int) []route {
 		{"GET " + n + "/tasks/{upid}/status", "", (*call).taskStatus},
 		{"GET " + n + "/tasks/{upid}/log", "", (*call).taskLog},
 		{"DELETE " + n + "/tasks/{upid}", "", (*call).stopTask},
+		{"GET " + n + "/storage", "", (*call).storageList},
 		{"GET " + n + "/storage/{storage}/content", "/storage/{storage} Datastore.Audit Datastore.AllocateSpace", (*call).content},
 		{"DELETE " + n + "/storage/{storage}/content/{volume}", "", (*call).deleteVolume},
 		{"POST " + n + "/vzdump", "", (*call).vzdump},
@@ -40,7 +41,7 @@ func routes(version int) []route {
 		{"POST " + n + "/qemu/{vmid}/status/resume", "/vms/{vmid} VM.PowerMgmt", power("resume", "running")},
 	}
 	if version > 8 {
-		all = append(all, route{"GET " + n + "/lxc/{vmid}/migrate", "/vms/{vmid} VM.Migrate", (*call).migrationCheck})
+		all = append(all, route{"GET " + n + "/lxc/{vmid}/migrate", "/vms/{vmid} VM.Migrate", (*call).migrationCheck}, route{"GET /cluster/ha/rules", root, (*call).haRules})
 	}
 	for _, kind := range []string{"qemu", "lxc"} {
 		add := func(method, path, needs string, handle func(*call) value) {

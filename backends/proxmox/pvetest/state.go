@@ -74,6 +74,8 @@ type Guest struct {
 	Stuck bool
 	// Together and Apart are the VMIDs that HA affinity rules keep it with and away from, on 9.
 	Together, Apart []int
+	// Pinned is the node list of a strict node-affinity rule, on 9.
+	Pinned string
 	// Unsampled is set until pvestatd has first seen the guest.
 	Unsampled bool
 	// ReportedName, if set, is the name that /cluster/resources still gives.
@@ -98,8 +100,10 @@ type Store struct {
 	Name, Type, Content string
 	Shared              bool
 	Size, Used          int64
-	InactiveOn          string
-	KeepLast            int
+	// Reserved is neither used nor free.
+	Reserved   int64
+	InactiveOn string
+	KeepLast   int
 }
 
 // Volume is a disk, an ISO, a template or a backup. Node is empty on shared storage.

@@ -63,6 +63,20 @@ func (c *call) storage() *Store {
 	return st
 }
 
+func (c *call) storageList() value {
+	var rows []value
+	for _, st := range c.Stores {
+		row := obj("storage", st.Name, "type", st.Type, "content", st.Content, "shared", bit(st.Shared), "enabled", 1, "active", 0, "total", 0, "used", 0, "avail", 0)
+		if st.InactiveOn != c.node.Name {
+			row = with(row, "active", 1, "total", st.Size, "used", st.Used, "avail", st.Size-st.Used-st.Reserved)
+		}
+		if c.may("/storage/"+st.Name, "Datastore.Audit") {
+			rows = append(rows, row)
+		}
+	}
+	return jsontree.Arr(rows...)
+}
+
 func (c *call) content() value {
 	st := c.storage()
 	var rows []value
