@@ -28,6 +28,7 @@ type party struct {
 }
 
 type deadlockEvent struct {
+	Name    string    `xml:"name,attr"`
 	Time    time.Time `xml:"timestamp,attr"`
 	Victims []party   `xml:"data>value>deadlock>victim-list>victimProcess"`
 	Parties []party   `xml:"data>value>deadlock>process-list>process"`
@@ -67,18 +68,15 @@ func deadlocks(ctx context.Context, r db.Reader, w schema.Window) (page schema.P
 	if health.Running == 0 {
 		page.Skipped = []schema.Skipped{{Source: "recent deadlocks", Reason: "The event session system_health is stopped, so none are recorded."}}
 	}
-	rows, err := db.Rows[struct {
-		XML string `db:"event_data"`
-	}](ctx, r, db.Fixed{Name: "deadlocks"})
-	for i, row := range rows {
-		var event deadlockEvent
-		if err := xml.Unmarshal([]byte(row.XML), &event); err != nil {
-			page.Skipped = append(page.Skipped, schema.Skip("a deadlock report", err))
-			continue
-		}
-		if i == 199 && event.Time.After(w.Since) {
-			page.Skipped = append(page.Skipped, schema.Skipped{Source: "older deadlocks", Reason: "Only the newest 200 are read."})
-		}
+	events, whole, err := bufferedDeadlocks(ctx, r, w.Since)
+	if err == nil && !whole {
+		var filed schema.Page[deadlockEvent]
+		filed, err = filedDeadlocks(ctx, r, w.Since)
+		events = schema.Where(events, func(e deadlockEvent) bool { return !slices.ContainsFunc(filed.Items, e.same) })
+		events, page.Skipped = append(events, filed.Items...), append(page.Skipped, filed.Skipped...)
+	}
+	schema.Sort(events, func(a, b deadlockEvent) int { return b.Time.Compare(a.Time) })
+	for _, event := range events {
 		if !w.Holds(event.Time) {
 			continue
 		}
@@ -89,6 +87,45 @@ func deadlocks(ctx context.Context, r db.Reader, w schema.Window) (page schema.P
 			d.Processes = append(d.Processes, p)
 		}
 		page.Items = append(page.Items, d)
+	}
+	return page, err
+}
+
+func (e deadlockEvent) same(other deadlockEvent) bool {
+	return e.Time.Equal(other.Time) && slices.EqualFunc(e.Parties, other.Parties, func(a, b party) bool { return a.Key == b.Key })
+}
+
+// bufferedDeadlocks reads the ring buffer, which may have what is not yet in the files. It is whole
+// if it reaches back to since and was not cut, and then spares a scan of up to 1 GB of files.
+func bufferedDeadlocks(ctx context.Context, r db.Reader, since time.Time) (events []deadlockEvent, whole bool, err error) {
+	rows, err := db.Rows[struct {
+		XML string `db:"target_data"`
+	}](ctx, r, db.Fixed{Name: "recent_events"})
+	var buffer struct {
+		Truncated bool            `xml:"truncated,attr"`
+		Dropped   int64           `xml:"droppedCount,attr"`
+		Events    []deadlockEvent `xml:"event"`
+	}
+	if len(rows) == 0 || xml.Unmarshal([]byte(rows[0].XML), &buffer) != nil {
+		return nil, false, err
+	}
+	whole = !buffer.Truncated && buffer.Dropped == 0 && len(buffer.Events) > 0 && buffer.Events[0].Time.Before(since)
+	return schema.Where(buffer.Events, func(e deadlockEvent) bool { return e.Name == "xml_deadlock_report" }), whole, err
+}
+
+func filedDeadlocks(ctx context.Context, r db.Reader, since time.Time) (page schema.Page[deadlockEvent], err error) {
+	rows, err := db.Rows[struct {
+		XML string `db:"event_data"`
+	}](ctx, r, db.Fixed{Name: "deadlocks"})
+	for i, row := range rows {
+		var event deadlockEvent
+		if err := xml.Unmarshal([]byte(row.XML), &event); err != nil {
+			page.Skipped = append(page.Skipped, schema.Skip("a deadlock report", err))
+			continue
+		}
+		if page.Items = append(page.Items, event); i == 199 && event.Time.After(since) {
+			page.Skipped = append(page.Skipped, schema.Skipped{Source: "older deadlocks", Reason: "Only the newest 200 are read."})
+		}
 	}
 	return page, err
 }

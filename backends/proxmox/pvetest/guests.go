@@ -187,7 +187,10 @@ func (c *call) snapshots() value {
 
 // feature answers for snapshots, which plain LVM lacks, and a directory for containers.
 func (c *call) feature() value {
-	storage, _, _ := c.guest.disk(c.guest.disks()[0])
-	kind := c.Store(storage).Type
-	return obj("hasFeature", bit(kind != "lvm" && (kind != "dir" || c.guest.isVM())), "nodes", []string{c.node.Name})
+	unable := slices.ContainsFunc(c.guest.disks(), func(key string) bool {
+		storage, _, _ := c.guest.disk(key)
+		kind := c.Store(storage).Type
+		return kind == "lvm" || kind == "dir" && !c.guest.isVM()
+	})
+	return obj("hasFeature", bit(!unable), "nodes", []string{c.node.Name})
 }

@@ -196,7 +196,7 @@ func (c *Cluster) dispatch(method, path string, params map[string]string) []byte
 	}
 	call := &call{State: s, params: params}
 	call.locate(route.name)
-	if method != http.MethodGet && call.guest != nil && !s.quorate() {
+	if method != http.MethodGet && call.guest != nil && !s.quorate() && !strings.HasSuffix(route.name, "/config") {
 		die(500, "cluster not ready - no quorum?")
 	}
 	data := route.handle(call)

@@ -1,6 +1,9 @@
 package mssqlsuite
 
 import (
+	"Inventory"
+	"database"
+	"fmt"
 	"testing"
 	"time"
 
@@ -60,4 +63,22 @@ func TestJobsOfAStoppedAgentAreNotHealthy(t *testing.T) {
 		st.Rows["jobs"][0]["name"] = "syspolicy_purge_history"
 	})
 	s.Call(t, "lab_overview", `{}`).Want(t, `{"total": 0}`)
+}
+
+func TestADeadlockThatIsNotYetInTheFilesIsFoundOnce(t *testing.T) {
+	s := begin(t)
+	s.Edit(func(st *state) {
+		st.Deadlock(time.Hour)
+		st.Deadlock(time.Minute)
+		rows := st.Rows["deadlocks"]
+		st.Rows["deadlocks"] = rows[:1]
+		st.Rows["recent_events"] = []mssqltest.Row{{
+			"target_data": fmt.Sprint(`<RingBufferTarget truncated="0" droppedCount="0">`, rows[0]["event_data"], rows[1]["event_data"], "</RingBufferTarget>"),
+		}}
+	})
+	s.Finish(t, "mssql_deadlocks", `{"since": "2h"}`).Want(t, `{"total": 2}`)
+	s.Edit(func(st *state) {
+		st.Refuse["deadlocks"] = mssqltest.Refusal{Number: 50000, Message: "the files were read"}
+	})
+	s.Finish(t, "mssql_deadlocks", `{"since": "30m"}`).Want(t, `{"total": 1, "skipped": null}`)
 }

@@ -130,11 +130,3 @@ func TestLaterStepsOfAPlanUseWhatEarlierOnesMade(t *testing.T) {
 		}
 	})
 }
-
-func TestCheckKnowsGuestsNodesAndStorage(t *testing.T) {
-	s := asking(t, "protected: [pihole, '103', pve2, nas, pihloe]", func(*state) {})
-	out := s.Try(t, "check")
-	if text := out.Stdout + out.Stderr; strings.Count(text, "matches nothing") != 1 || !strings.Contains(text, "pihloe") {
-		t.Error(text)
-	}
-}

@@ -19,7 +19,7 @@ func TestAStandaloneNodeHasNoQuorumToLose(t *testing.T) {
 	s := begin(t, pvetest.Options{Nodes: 1}, nil)
 	s.Call(t, "pve_overview", "").Want(t, `{"items": [], "standalone": true, "quorate": null, "skipped": null}`)
 	s.Call(t, "pve_node_drain", `{"node": "pve1"}`).Fails(t, "conflict: there is no other node")
-	s.Call(t, "pve_node_reboot", `{"node": "pve1"}`).Fails(t, `approval_required: Reboot node pve1, [^.]*\. Not set to start again: [^.]*\. Request`)
+	s.Call(t, "pve_node_reboot", `{"node": "pve1"}`).Fails(t, `approval_required: Reboot node pve1, [^.]*\. Not set to start again: [^.]*\. Effect`)
 }
 
 func TestEachProblemComesWithACallThatWorks(t *testing.T) {
