@@ -1,8 +1,6 @@
 package mssqlsuite
 
 import (
-	"Inventory"
-	"database"
 	"fmt"
 	"testing"
 	"time"
