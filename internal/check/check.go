@@ -72,6 +72,11 @@ func Run(ctx context.Context, view *gate.View, options Options) Report {
 		return t.check(ctx), nil
 	})
 	items := installation(g, options)
+	if !options.Quick {
+		for _, warning := range g.NameWarnings(ctx) {
+			items = append(items, Item{Status: Warn, Module: "labhand", What: "config", Detail: warning})
+		}
+	}
 	for i, t := range targets {
 		if items = append(items, results[i]...); errs[i] != nil {
 			items = append(items, t.item(Fail, "check", errs[i].Error()))

@@ -29,7 +29,7 @@ func installation(g *gate.Gate, options Options) []Item {
 		}
 	}
 
-	for _, idle := range g.Idle {
+	for _, idle := range slices.Concat(g.Idle, g.RuleWarnings()) {
 		add(Warn, "config", "%s", idle)
 	}
 
@@ -63,9 +63,9 @@ func installation(g *gate.Gate, options Options) []Item {
 		add(Warn, "account", "This ran as %s, without the drop-ins of its unit, so it may fail where the service works. To test the service, add --connect URL.", options.Owner)
 	}
 	if options.Service {
-		add(OK, "boundary", "The service holds the credentials. An agent under another account, without sudo or the docker group, can't go round it.")
+		add(OK, "boundary", "The service holds the credentials. An agent under another account, without sudo or the docker group, can't bypass it.")
 	} else {
-		add(Warn, "boundary", "An agent with a shell under this account can go round labhand, so here the gate guards only against mistakes.")
+		add(Warn, "boundary", "An agent with a shell under this account can bypass labhand, so here the gate guards only against mistakes.")
 	}
 	return items
 }

@@ -47,7 +47,7 @@ func TestCommandsSayWhatHappenedAndExitAccordingly(t *testing.T) {
 		{"token lsit", 2, `^$`, `unknown command`},
 		{"token add a/b", 2, `^$`, `is not a name`},
 		{"token add a --approver --read-only", 2, `^$`, `calls no tools`},
-		{"check --json", 0, `^\{"ok":true,.*can go round labhand.*"what":"tally_ping"`, `^$`},
+		{"check --json", 0, `^\{"ok":true,.*can bypass labhand.*"what":"tally_ping"`, `^$`},
 		{"totp", 0, `^otpauth://totp/labhand:`, `█`},
 		{"totp", 1, `^$`, `its current code`},
 		{"init", 1, `^$`, `exists, and was left as it is`},

@@ -106,3 +106,35 @@ func TestADryRunShowsThePlanAndTheRuleAndFilesNothing(t *testing.T) {
 		t.Errorf("got %v, %v", requests, err)
 	}
 }
+
+func TestAMaxHoldsUnderAnyOfAnObjectsNames(t *testing.T) {
+	for name, thing := range map[string]string{"ssh": `{"thing":"ssh.service"}`, "ssh.service": `{"thing":"ssh"}`, "app": web} {
+		w := newWorld(t, `rules: [{target: `+name+`, action: auto, max: 1/1h}, {target: "*", action: auto}]`)
+		w.call("thing_restart", thing, changed)
+		w.call("thing_restart", thing, asks+".*only 1/1h")
+	}
+}
+
+func TestCheckNamesEachRuleThatCannotHold(t *testing.T) {
+	for config, want := range map[string]string{
+		`rules: [{tool: thing_stop, object: "w*", action: deny}, {tool: "thing_*", object: app, action: auto}, {action: ask}]`: ``,
+		`rules: [{object: "*", action: ask}, {object: postgres, action: deny}, {object: "/etc/*", action: auto}]`:              `rules\[2\] has no effect: rules\[0\], at \S+, comes first[^|]*`,
+		`rules: [{tool: [tool_call, thing_stop], action: deny}]`:                                                               `rules\[0\] has no effect on tool_call: rules see the call.*`,
+		`rules: [{tool: lab_plan, action: auto}]`:                                                                              `.* on lab_plan: each step is judged.*`,
+		`rules: [{tool: "*_delete", action: notify}]`:                                                                          `.* on \*_delete: a critical change always needs approval\.`,
+		`rules: [{tool: thing_list, object: web, action: deny}]`:                                                               `.*takes no rows out of a list\.`,
+		`rules: [{tool: thing_stop, action: auto}, {tool: thing_stop, object: "w*", action: deny}]`:                            `rules\[1\] has no effect: rules\[0\].*`,
+		`rules: [{tool: thing_stop, object: web, action: auto}, {object: web, action: deny}]`:                                  `rules\[0\] has no effect: rules\[1\].*without a wildcard.*`,
+		`protected: [wbe, app, postgres]`:                                                                                      `protected: "wbe" matches nothing that exists now; did you mean web\?`,
+		`rules: [{object: postgres, action: auto}]`:                                                                            `rules\[0\].object: "postgres" matches nothing.*`,
+		`rules: [{object: "dbb*", action: deny}]`:                                                                              `rules\[0\].object: "dbb\*" matches nothing.*db\?`,
+		`rules: [{caller: ann, tool: "*_restart", action: notify}]`:                                                            `rules\[0\] lets what is protected restart unasked.*: ssh.service\..*`,
+		`rules: [{tool: thing_restart, action: auto}, {object: ssh, action: ask}]`:                                             ``,
+	} {
+		w := newWorld(t, config)
+		got := regexp.MustCompile(`\S+yaml:1: `).ReplaceAllString(strings.Join(append(w.RuleWarnings(), w.NameWarnings(t.Context())...), "|"), "")
+		if !regexp.MustCompile("^"+want+"$").MatchString(got) || strings.Contains(got, "|") {
+			t.Errorf("%s\ngot %s", config, got)
+		}
+	}
+}

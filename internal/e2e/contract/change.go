@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,11 +89,10 @@ func (r *run) drift(t *testing.T, c Case) {
 
 func (r *run) onlyNamedWentDown(t *testing.T, request jsontree.Value, before map[string]string) {
 	var named []string
-	for _, object := range request.Get("objects").Items {
-		named = append(named, object.Text)
-	}
-	for _, effect := range request.Get("effects").Items {
-		named = append(named, effect.Get("name").Text)
+	for _, plan := range append(request.Get("steps").Items, request) {
+		for _, object := range slices.Concat(plan.Get("objects").Items, plan.Get("effects").Items) {
+			named = append(named, cmp.Or(object.Text, object.Get("name").Text))
+		}
 	}
 	after := r.Up(t)
 	for name, was := range before {

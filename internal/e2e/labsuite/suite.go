@@ -38,7 +38,7 @@ func (w *world) start(t *testing.T, flags ...string) contract.World {
 			return w.lab.Sh(t, `docker inspect $(docker ps -aq) --format '{{.Name}} {{.State.StartedAt}}'; systemctl show -P ActiveState backup ticker`)
 		},
 		Up: func(t *testing.T) map[string]string {
-			return rig.Pairs(w.lab.Sh(t, `docker inspect $(docker ps -q) --format '{{slice .Name 1}} {{.State.StartedAt}}'`))
+			return rig.Pairs(w.lab.Sh(t, `docker ps -q | xargs -r docker inspect --format '{{slice .Name 1}} {{.State.StartedAt}}'`))
 		},
 		Break: func(_ *testing.T, fault contract.Fault) rig.Setup {
 			return setup(map[contract.Fault]rig.Host{

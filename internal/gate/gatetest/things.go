@@ -20,24 +20,33 @@ import (
 
 // Things is a backend. It starts with web and db in the group app, and with ssh.service.
 type Things struct {
-	mu  sync.Mutex
-	ids map[string]string
-	ran []string
+	mu      sync.Mutex
+	objects map[string]schema.Object
+	ran     []string
 	// During, if set, runs inside each change and each thing_get. Its error becomes theirs.
 	During func(context.Context) error
+	// Amend, if set, sees each plan before the gate does. Its error becomes the plan's.
+	Amend func(*schema.Plan[string]) error
 }
 
 // NewThings returns a backend.
 func NewThings() *Things {
-	return &Things{ids: map[string]string{"web": "id-web", "db": "id-db", "ssh.service": "id-ssh"}}
+	b := &Things{objects: map[string]schema.Object{}}
+	b.Put(schema.Object{Name: "web", ID: "id-web", Groups: []string{"app"}})
+	b.Put(schema.Object{Name: "db", ID: "id-db", Groups: []string{"app"}, Roles: []string{"postgres"}})
+	b.Put(schema.Object{Name: "ssh.service", ID: "id-ssh", Aliases: []string{"ssh"}})
+	return b
+}
+
+// Put adds a thing, in place of any of that name.
+func (b *Things) Put(object schema.Object) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.objects[object.Name] = object
 }
 
 // Create makes a thing, in place of any of that name.
-func (b *Things) Create(name, id string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.ids[name] = id
-}
+func (b *Things) Create(name, id string) { b.Put(schema.Object{Name: name, ID: id}) }
 
 // Ran lists the changes that were made.
 func (b *Things) Ran() string {
@@ -51,23 +60,22 @@ type input struct {
 	Note  string `json:"note"`
 }
 
-// resolve takes a name, an id, or the group.
-func (b *Things) resolve(name string) ([]schema.Object, error) {
+func (b *Things) all() []schema.Object {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var found []schema.Object
-	names := slices.Sorted(maps.Keys(b.ids))
-	for _, other := range names {
-		object := schema.Object{Name: other, ID: b.ids[other]}
-		if other == "web" || other == "db" {
-			object.Aliases = []string{"app"}
-		}
-		if name == object.ID || slices.Contains(object.Names(), name) {
-			found = append(found, object)
-		}
-	}
+	return schema.Each(slices.Sorted(maps.Keys(b.objects)), func(name string) schema.Object { return b.objects[name] })
+}
+
+// resolve takes a name, an id, or the group.
+func (b *Things) resolve(ctx context.Context, name string) ([]schema.Object, error) {
+	found := schema.Where(b.all(), func(o schema.Object) bool { return name == o.ID || slices.Contains(o.Names(), name) })
 	if found == nil {
-		return nil, schema.Missing("thing", name, names).Hint("Restart one with thing_restart")
+		return nil, schema.Missing("thing", name, schema.NamesOf(b.all())).Hint("Restart one with thing_restart")
+	}
+	for _, object := range found {
+		if err := schema.Touch(ctx, object); err != nil {
+			return nil, err
+		}
 	}
 	return found, nil
 }
@@ -80,38 +88,42 @@ func (b *Things) during(ctx context.Context) error {
 }
 
 type result struct {
-	Changed bool   `json:"changed"`
-	Name    string `json:"name"`
-	Note    string `json:"note,omitempty"`
+	Changed bool         `json:"changed"`
+	Name    string       `json:"name"`
+	Note    string       `json:"note,omitempty"`
+	Undo    *schema.Call `json:"undo"`
 }
 
 func get(ctx context.Context, b *Things, in input) (result, error) {
-	objects, err := b.resolve(in.Thing)
+	objects, err := b.resolve(ctx, in.Thing)
 	if err != nil {
 		return result{}, err
-	}
-	for _, object := range objects {
-		if err := schema.Touch(ctx, object); err != nil {
-			return result{}, err
-		}
 	}
 	return result{Name: objects[0].Name, Note: in.Note}, b.during(ctx)
 }
 
 func plan(verb string) func(context.Context, *Things, input) (schema.Plan[string], error) {
-	return func(_ context.Context, b *Things, in input) (schema.Plan[string], error) {
-		objects, err := b.resolve(in.Thing)
+	return func(ctx context.Context, b *Things, in input) (schema.Plan[string], error) {
+		objects, err := b.resolve(ctx, in.Thing)
 		summary := verb + " " + strings.Join(schema.NamesOf(objects), ", ")
-		return schema.Plan[string]{Summary: summary, Objects: objects, Stops: verb == "Stop", Data: summary}, err
+		p := schema.Plan[string]{Summary: summary, Objects: objects, Stops: verb == "Stop", Data: summary}
+		if err == nil && b.Amend != nil {
+			err = b.Amend(&p)
+		}
+		return p, err
 	}
 }
 
 func apply(ctx context.Context, b *Things, summary string) (result, error) {
 	b.mu.Lock()
 	b.ran = append(b.ran, summary)
-	delete(b.ids, strings.TrimPrefix(summary, "Delete "))
+	delete(b.objects, strings.TrimPrefix(summary, "Delete "))
 	b.mu.Unlock()
-	return result{Changed: true, Name: summary}, b.during(ctx)
+	r := result{Changed: true, Name: summary}
+	if name, stopped := strings.CutPrefix(summary, "Stop "); stopped {
+		r.Undo = schema.Undo("thing_restart", "thing", name)
+	}
+	return r, b.during(ctx)
 }
 
 // Module has a host for each backend, named a, b and so on.
@@ -128,6 +140,7 @@ func Module(backends ...*Things) *schema.Module {
 	schema.Write(m, "thing_stop", "Stop a thing.", plan("Stop"), apply)
 	schema.Critical(m, "thing_delete", "Delete a thing.", plan("Delete"), apply)
 	schema.Critical(m, "thing_exec", "Run something.", plan("Exec"), apply).Off()
+	schema.Inventory(m, "thing_get", func(_ context.Context, b *Things) ([]schema.Object, error) { return b.all(), nil })
 	return m.Module
 }
 
