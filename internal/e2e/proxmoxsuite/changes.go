@@ -31,7 +31,7 @@ func (w *world) changeCases() []contract.Case {
 			Drift: w.alter(102, func(g *pvetest.Guest) { g.Pending["memory"] = "512" }),
 			Want:  `{"changed": true, "status": "running", "task": "~qmstart"}`, After: w.has(102, "pve2", "running")},
 		{Name: "already running", Tool: "pve_guest_start", Args: `{"guest": "router"}`, Plan: `running already`,
-			Drift: w.turn(103, "stopped"),
+			Drift: w.halt(103),
 			Want:  `{"changed": false, "task": null}`,
 			After: w.holds(func(s *state) bool { return s.Guest(103).Boots == 0 })},
 		{Name: "a template", Tool: "pve_guest_start", Args: `{"guest": "9000"}`, Fails: `conflict: .* is a template`},
@@ -40,7 +40,7 @@ func (w *world) changeCases() []contract.Case {
 			Want:  `{"status": "running"}`, After: w.setting(100, "cores", "8")},
 		{Name: "stopped", Tool: "pve_guest_reboot", Args: `{"guest": "scratch"}`, Fails: `conflict: .* is not running`},
 		{Tool: "pve_guest_shutdown", Args: `{"guest": "jellyfin"}`, Plan: `^Shut down container jellyfin`,
-			Drift: w.turn(201, "stopped"),
+			Drift: w.halt(201),
 			Want:  `{"status": "stopped"}`, After: w.has(201, "pve2", "stopped")},
 		{Name: "waits for the HA manager", Tool: "pve_guest_shutdown", Args: `{"guest": "homeassistant"}`, Plan: `through the HA manager`, Want: `{"task": "~hastop"}`, After: w.has(101, "pve1", "stopped")},
 		{Tool: "pve_guest_update", Args: `{"guest": "router", "cores": 4, "memory": 8192, "onboot": false, "tags": "a, b", "description": "x&y=1"}`,
@@ -90,7 +90,7 @@ func (w *world) changeCases() []contract.Case {
 		{Name: "waits for the HA manager", Tool: "pve_guest_migrate", Args: `{"guest": "101", "node": "pve2"}`, Plan: `to pve2, stopped`, Want: `{"status": "stopped"}`, After: w.has(101, "pve2", "stopped")},
 		{Name: "passthrough", Tool: "pve_guest_migrate", Args: `{"guest": "truenas", "node": "pve2"}`, Fails: `conflict: .*local device hostpci0`},
 		{Tool: "pve_backup_create", Args: `{"guest": "truenas", "storage": "nas", "mode": "suspend"}`, Plan: `to nas in suspend mode, pruning nothing`,
-			Drift: w.turn(100, "stopped"),
+			Drift: w.halt(100),
 
 			Want: `{"backup": "~^nas:backup/vzdump-qemu-100-", "size_gb": 3}`, After: w.holds(func(s *state) bool { return len(s.Backups(100)) == 3 })},
 		{Tool: "pve_backup_restore", Args: restore, Late: w.ofBackup(restore, 102, 0), Plan: `as the new VM win2 \(302\) on pve3, with its disks on local-zfs`,
@@ -138,7 +138,7 @@ func (w *world) criticalCases() []contract.Case {
 	const task, backup = `{"task": "%s"}`, `{"backup": "%s", "node": "pve3"}`
 	return []contract.Case{
 		{Tool: "pve_guest_stop", Args: `{"guest": "windows"}`, Plan: `^Pull the plug on VM windows`,
-			Drift: w.turn(102, "stopped"),
+			Drift: w.halt(102),
 			Want:  `{"status": "stopped", "task": "~qmstop"}`, After: w.has(102, "pve2", "stopped")},
 		{Tool: "pve_snapshot_rollback", Args: `{"guest": "pihole", "name": "pre"}`, Plan: `losing all that changed since, and start it again`,
 			Drift: w.set(200, "mp0", "nas:subvol-200-disk-1,mp=/data,size=8G"),

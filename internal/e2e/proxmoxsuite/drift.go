@@ -26,8 +26,8 @@ func (w *world) set(vmid int, key, value string) drift {
 	return w.alter(vmid, func(g *pvetest.Guest) { g.Config[key] = value })
 }
 
-func (w *world) turn(vmid int, status string) drift {
-	return w.alter(vmid, func(g *pvetest.Guest) { g.Status = status })
+func (w *world) halt(vmid int) drift {
+	return w.alter(vmid, func(g *pvetest.Guest) { g.Status = "stopped" })
 }
 
 // alterVolumes changes each volume that fits.
