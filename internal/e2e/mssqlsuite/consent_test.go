@@ -88,3 +88,11 @@ func TestAMemoryOptimizedTableIsChangedUnderSnapshotIsolation(t *testing.T) {
 		t.Error(changes)
 	}
 }
+
+func TestCheckKnowsDatabasesTablesAndLogins(t *testing.T) {
+	t.Parallel()
+	agent := rig.Launch(t, rig.Setup{Config: simulate(t).Config("db")}.With("protected: [Wiki, old.Orders, Pets, shop, Petz]"))
+	if out := agent.Try(t, "check").Stdout; strings.Count(out, "matches nothing") != 1 || !strings.Contains(out, `"Petz" matches nothing that exists now;`) {
+		t.Error(out)
+	}
+}
