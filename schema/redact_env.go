@@ -19,6 +19,10 @@ func matchesName(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return Glob(glob, strings.ToUpper(name)) })
 }
 
+func hasAnySuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(text, s) })
+}
+
 func (r Redactor) shows(name string) bool {
 	return matchesName(r.show, name) && !matchesName(r.hide, name) && (!SecretName(name) || slices.Contains(r.show, strings.ToUpper(name)))
 }
@@ -36,7 +40,7 @@ func (r Redactor) harmless(name string) bool {
 		"UMASK", "HOST", "PORT", "VERSION", "NODE_ENV", "DEBUG", "PGDATA", "PGHOST", "PGPORT":
 		return true
 	}
-	return matchesName([]string{"LC_*", "*_VERSION", "*_HOST", "*_PORT", "*_LEVEL"}, name) || r.shows(name)
+	return strings.HasPrefix(name, "LC_") || hasAnySuffix(name, "_VERSION", "_HOST", "_PORT", "_LEVEL") || r.shows(name)
 }
 
 // Env returns an environment variable's value if its name is known to be harmless.
@@ -72,7 +76,7 @@ func (r Redactor) WithEnv(env []string) Redactor {
 			}
 			continue
 		}
-		if matchesName([]string{"*USER", "*USERNAME", "*_DB", "*DATABASE", "*_NAME", "*HOST"}, name) && !strings.ContainsAny(value, "0123456789") {
+		if hasAnySuffix(strings.ToUpper(name), "USER", "USERNAME", "_DB", "DATABASE", "_NAME", "HOST") && !strings.ContainsAny(value, "0123456789") {
 			names[value] = true
 		}
 		for _, span := range (Redactor{}).Spans(value) {

@@ -49,3 +49,17 @@ func TestALineWithoutEndIsBounded(t *testing.T) {
 		t.Errorf("got %d lines, the first of %d bytes", len(got), len(got[0]))
 	}
 }
+
+func TestWhatALongLineLosesIsCounted(t *testing.T) {
+	part := strings.Repeat("x", 16<<10)
+	for tty, log := range map[bool][]byte{
+		false: append(bytes.Repeat(frame(1, part), 200), frame(1, "end\n")...),
+		true:  []byte(strings.Repeat(someTime+part, 200) + someTime + "end\r\n"),
+	} {
+		var got []LogLine
+		entries, err := splitLog(bytes.NewReader(log), tty, func(line LogLine) { got = append(got, line) })
+		if err != nil || entries != 201 || len(got) != 1 || strings.Trim(got[0].Text, "x") != "" || len(got[0].Text)+got[0].Dropped != 200*len(part)+len("end") {
+			t.Errorf("with tty %v: %d lines in %d entries, %d bytes dropped, %v", tty, len(got), entries, got[0].Dropped, err)
+		}
+	}
+}

@@ -59,12 +59,14 @@ func TestEveryFormOfMachineAnswersAlike(t *testing.T) {
 		return
 	}
 	sh(t, accounts)
+	hangMount(t)
 	for name, config := range map[string]machine.Config{"local": {}, "root": as("root"), "ann": as("ann"), "sue": as("sue"), "bob": as("bob")} {
 		m, root := host(t, config), name != "ann" && name != "bob"
 		t.Run(name+" passes arguments on unchanged", func(t *testing.T) { arguments(t, m) })
 		t.Run(name+" tells how a program ended", func(t *testing.T) { endings(t, m) })
 		t.Run(name+" leaves no child behind", func(t *testing.T) { cancelling(t, m) })
 		t.Run(name+" reads files", func(t *testing.T) { files(t, m, root) })
+		t.Run(name+" outlives files that hang", func(t *testing.T) { hanging(t, m) })
 		t.Run(name+" dials sockets", func(t *testing.T) { sockets(t, m) })
 	}
 }

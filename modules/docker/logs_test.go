@@ -86,3 +86,33 @@ func TestASearchSaysHowFarBackItLookedAndCanGoOn(t *testing.T) {
 		t.Errorf("going on gave %+v, %v", page, err)
 	}
 }
+
+func TestASecretOfSeveralLinesStaysHiddenWhereverAReadBegins(t *testing.T) {
+	row := strings.Repeat("LEAKleak", 8)
+	texts := slices.Concat([]string{"-----BEGIN PRIVATE KEY-----"}, slices.Repeat([]string{row}, 100), []string{"LEAK==", "-----END PRIVATE KEY-----", "password: |", "  LEAK one", "  LEAK two", "port: 1"})
+	var e logEngine
+	for i, text := range texts {
+		e.lines = append(e.lines, docker.LogLine{Time: time.Unix(1e9, int64(i)*1e6), Text: text})
+	}
+	for i, line := range e.lines {
+		for _, in := range []logsInput{{Limit: i + 1}, {Limit: 200, Window: schema.Window{Since: line.Time}}, {Limit: 1, Contains: "LEAK"}} {
+			in.Container = "web"
+			page, err := containerLogs(t.Context(), e, in)
+			if err != nil || (in.Contains == "") != (len(page.Items) > 0) || slices.ContainsFunc(page.Items, func(row logRow) bool { return strings.Contains(row.Text, "LEAK") }) {
+				t.Fatalf("%+v gave %v, %v", in, page.Items, err)
+			}
+		}
+	}
+}
+
+func TestAVeryLongLineSaysWhatWasCutAndWhatWasNotSearched(t *testing.T) {
+	e := logEngine{lines: []docker.LogLine{{Time: time.Unix(1e9, 0), Text: strings.Repeat("a", 3000), Dropped: 9000}}}
+	in := logsInput{containerInput: containerInput{"web"}, Limit: 5}
+	if page, err := containerLogs(t.Context(), e, in); err != nil || !strings.HasSuffix(page.Items[0].Text, "a…[cut 10000 bytes]") {
+		t.Errorf("got %+v, %v", page, err)
+	}
+	in.Contains = "ERROR"
+	if page, err := containerLogs(t.Context(), e, in); err != nil || len(page.Items) != 0 || len(page.Skipped) != 1 {
+		t.Errorf("the search gave %+v, %v", page, err)
+	}
+}

@@ -24,3 +24,9 @@ func FuzzATreeMeansWhatEncodingJSONReads(f *testing.F) {
 		}
 	})
 }
+
+func TestAMapKeepsKeysThatAreNumbers(t *testing.T) {
+	if got := string(From(map[int]string{100: "a", -1: "b"}).JSON()); got != `{"-1":"b","100":"a"}` {
+		t.Errorf("got %s", got)
+	}
+}

@@ -14,7 +14,7 @@ type Assignment struct {
 // Assignments reads an environment file of Compose, systemd or a shell. A line that is neither an
 // assignment nor a comment is given with no name, since it may be the rest of a value.
 func Assignments(text string) []Assignment {
-	var found []Assignment
+	found := make([]Assignment, 0, strings.Count(text, "\n")+1)
 	lineEnd := func(i int) int { return skip(text, i, func(c byte) bool { return c != '\n' }) }
 	for i := len(text) - len(strings.TrimPrefix(text, "\uFEFF")); i < len(text); {
 		first, end := skip(text, i, isBlank), lineEnd(i)

@@ -26,6 +26,9 @@ func (s *Scanner) labelled(w Span, l label) int {
 		if at(line, w.Start-1) == '/' && at(line, w.Start-2) != '/' {
 			return 0 // the end of a path, or an image's name
 		}
+		if hasAnySuffix(line[:w.Start], "${") && among(at(rest, 1), "?+") {
+			return 0 // ${PASSWORD:?message}
+		}
 		// In `open "db_password": no such file`, quotes make no JSON.
 		v.prose, v.spaced = !quoted || !among(before(line, w.Start), "{,\x00"), true
 		return s.assigned(i+1, v)
@@ -86,6 +89,9 @@ func (s *Scanner) afterSpace(i int, v value) int {
 	setting := v.setting && endsLine(line, found.End)
 	switch {
 	case v.label == password && quoted && (name == strings.ToUpper(name) || oneOf(name, "by") || setting || !commonWord(text) && endsLine(line, found.End)):
+	case v.label == token && quoted && s.pastScheme(found.Start) > found.Start:
+	case v.label == maybeSecret && setting && s.previous.End > 0 && generated(text, 8): // option key '…'
+		v.label = token
 	case v.label >= token && setting && (quoted || !commonWord(name) && !commonWord(text) && !oneOf(name, "authorization", "credentials", "credential")):
 	case v.label == password && generated(text, 6) && !strings.Contains(strings.TrimRight(text, "="), "=") && at(line, found.End-1) != ':':
 	case (v.label == token || v.label == maybeSecret && setting) && generated(text, 20) && !strings.ContainsAny(strings.TrimRight(text, "="), "=:"):
@@ -99,7 +105,8 @@ func (s *Scanner) afterSpace(i int, v value) int {
 // "A temporary password is provided for this session: …" and "the password is …".
 func (s *Scanner) inSentence(w Span) int {
 	line, word := s.line, s.line[w.Start:w.End]
-	colon := at(line, w.End) == ':' || isQuote(at(line, w.End)) && at(line, w.End+1) == ':'
+	closed := skip(near(line, w.End), w.End, isQuote)
+	colon := at(line, closed) == ':' && among(at(line, closed+1), " \t\x00")
 	switch {
 	case w.End-s.sentence > 80, strings.HasSuffix(word, "."),
 		oneOf(word, "failed", "failure", "error", "invalid", "expired", "not", "rejected", "denied", "incorrect", "mismatch", "from", "by"),

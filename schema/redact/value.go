@@ -19,6 +19,9 @@ type value struct {
 // take hides a value, unless it is none.
 func (s *Scanner) take(start, end int, l label) int {
 	text := s.line[start:end]
+	if text == Mark {
+		return end
+	}
 	if l == maybeSecret && (!generated(text, 16) || strings.ContainsAny(text, ":/") && !all(text, isBase64)) || noSecret(text) {
 		return 0
 	}
@@ -58,6 +61,9 @@ func (s *Scanner) assigned(i int, v value) int {
 	}
 	// The verdict needs only the start of a value, and only one that is hidden is read to its end.
 	end := bareEnd(near(line, i), i, v)
+	if strings.HasPrefix(line[i:], Mark) {
+		return i + len(Mark)
+	}
 	if !s.isValue(Span{i, end}, v, glued) || s.take(i, end, v.label) == 0 {
 		return 0
 	}
@@ -77,8 +83,8 @@ func (s *Scanner) isValue(found Span, v value, glued bool) bool {
 		return false
 	case !v.prose:
 		return true
-	case name == "PASS" || name == "passwd" && commonWord(text):
-		return false // a test's verdict, or the program
+	case name == "PASS", name == "NOPASSWD", name == "passwd" && (commonWord(text) || oneOf(text, "files", "compat", "chauthtok")):
+		return false // a test's verdict, a tag of sudo's, or the program
 	case glued:
 		version := all(strings.TrimPrefix(text, "v"), func(c byte) bool { return isDigit(c) || c == '.' }) && (len(text) <= 5 || strings.Contains(text, "."))
 		return !version && text[0] != '/' && !oneOf(text, "latest", "stable", "main", "edge", "dev", "nightly", "alpine", "ro", "rw")
@@ -126,6 +132,8 @@ func (s *Scanner) pastScheme(i int) int {
 		if !commonWord(s.line[end+1 : skip(near(s.line, end), end+1, isAlnum)]) {
 			return end + 1
 		}
+	} else if at(s.line, end) == '=' && strings.HasSuffix(scheme, "APIToken") { // Proxmox
+		return end + 1
 	}
 	return i
 }
@@ -138,7 +146,7 @@ func quotedAt(line string, i int) (Span, bool) {
 	}
 	open := skip(line, i, func(c byte) bool { return c == '\\' })
 	quote, escapes := at(line, open), open-i
-	if !isQuote(quote) {
+	if !isQuote(quote) || escapes > 3 {
 		return Span{}, false
 	}
 	for j, slashes := open+1, 0; j < len(line); j++ {

@@ -45,10 +45,12 @@ func noSecret(value string) bool {
 	case oneOf(bare, "null", "nil", "none", "true", "false", "yes", "no", "on", "off", "undefined", "unset", "empty", "not set", "required",
 		"enabled", "disabled", "redacted", "hidden", "masked", "filtered", "removed", "scrubbed", "sensitive", "n/a"):
 		return true
-	case hasAnyPrefix(value, "${", "$(", "{{", "{$", "{env.", "$__", "!secret", "!env_var", "!include", "!vault", "os.environ", "process.env", Mark+"…"):
+	case hasAnyPrefix(value, "${", "$(", "{{", "{$", "{env.", "%(", "%env(", "$__", "!secret", "!env_var", "!include", "!vault", "os.environ", "process.env", Mark+"…"):
 		// ${PASSWORD:-hunter2} holds one all the same.
 		_, fallback, _ := strings.Cut(value, ":-")
 		return len(fallback) <= len("}") || fallback[0] == '$'
+	case value[0] == '{' && strings.HasSuffix(value, "}"):
+		return all(value[1:len(value)-1], func(c byte) bool { return isUpper(c) || c == '_' })
 	case value[0] == '$':
 		return all(value[1:], func(c byte) bool { return isUpper(c) || c == '_' }) || all(value[1:], isDigit)
 	default:

@@ -20,6 +20,8 @@ func TestSystemd(t *testing.T) {
 		{"rules and protected names can't be sidestepped", noSidestep},
 		{"an unprivileged account is told how to get more", unprivileged},
 		{"a search says how far back it went", deepSearch},
+		{"the journal hides keys, and containers' secrets and denied lines", journalSecrets},
+		{"an environment file that hangs costs only its unit's lines", hungEnvironment},
 		{"tools go on after D-Bus and systemd restart", reconnects},
 		{"a host without systemd says so", absent},
 	} {
