@@ -96,7 +96,7 @@ func TestTheCorpusLosesItsSecretsAndKeepsItsFacts(t *testing.T) {
 	for _, part := range []struct {
 		name         string
 		hidden, kept float64
-	}{{"tuning", 0.99, 0.99}} {
+	}{{"tuning", 1, 1}, {"held-out", 0.79, 0.99}} {
 		var secrets, hidden, kept int
 		entries := readCorpus(t, part.name)
 		for _, e := range entries {

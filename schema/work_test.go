@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"labhand/schema"
 )
@@ -23,7 +24,7 @@ func TestWorkThatHangsCostsOnlyItsOwnTool(t *testing.T) {
 		})
 		schema.Read(m, "works", "", func(context.Context, int, struct{}) (row, error) { return row{}, nil })
 		read := func(tool *schema.Tool) error {
-			args, err := tool.Decode([]byte("{}"))
+			args, err := tool.Decode([]byte("{}"), time.Now())
 			if err == nil {
 				_, err = tool.Read(t.Context(), args)
 			}

@@ -27,10 +27,14 @@ fi; true`
 // readLinks prints a mark, the path, a mark and "path -> destination" for each link. busybox puts quotes round both.
 const readLinks = `printf '%s\0' "$@" | QUOTING_STYLE=literal xargs -0 stat -c "$M%n$M%N"; true`
 
-// untilClosed ends the script, and its children if it leads their group, when the session is closed.
-// A read that hangs would otherwise keep one of the few sessions that sshd allows.
+// untilClosed runs a script in a child, and ends when the session is closed, with its children if it
+// leads their group. A process on a mount that hangs may not die, and so must not be the one whose
+// end frees one of sshd's few sessions.
 const untilClosed = `exec 3<&0 </dev/null
-{ read -r _ <&3; kill -KILL -$$ || kill -KILL $$; } >/dev/null 2>&1 &`
+( %s
+) 3<&- & job=$!
+{ read -r _ <&3; kill -KILL -$$ || kill -KILL $job $$; } >/dev/null 2>&1 &
+exec 2>/dev/null; wait $job; status=$?; kill $!; exit $status`
 
 // ReadFiles implements Machine.
 func (m *sshMachine) ReadFiles(ctx context.Context, patterns ...string) ([]File, error) {
@@ -111,7 +115,7 @@ func (m *sshMachine) each(ctx context.Context, mark, script string, patterns []s
 		words[i] = strings.Join(parts, "*")
 	}
 	stdout, stderr := &boundedBuffer{program: "reading files"}, &boundedBuffer{program: "reading files"}
-	script = fmt.Sprintf("%s\nM=%s MAX=%d; set -- %s\n%s\nkill $!", untilClosed, mark, MaxFileBytes, strings.Join(words, " "), script)
+	script = fmt.Sprintf(untilClosed, fmt.Sprintf("M=%s MAX=%d; set -- %s\n%s", mark, MaxFileBytes, strings.Join(words, " "), script))
 	if err := m.run(ctx, Command{Argv: []string{"sh"}, Stdout: stdout, Stderr: stderr}, "", script); err != nil {
 		return nil, nil, err
 	}

@@ -61,9 +61,9 @@ func (s *Service) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		settings, limit := s.gate().Config.HTTP, int64(server.MaxMessageBytes)
+		settings, body, limit := s.gate().Config.HTTP, r.Body, int64(server.MaxMessageBytes)
 		if r.ContentLength != 0 {
-			r.Body = withDeadline(w, r.Body, bodyTime)
+			body = withDeadline(w, body, bodyTime)
 			if (r.ContentLength < 0 || r.ContentLength > strangerBodyBytes) && !web.Identified(s.gate().Store, r) {
 				limit = strangerBodyBytes
 			}
@@ -76,7 +76,7 @@ func (s *Service) admit(next http.Handler) http.Handler {
 		case r.ContentLength > server.MaxMessageBytes:
 			http.Error(w, fmt.Sprintf("the body is larger than the limit of %d MiB", server.MaxMessageBytes>>20), http.StatusRequestEntityTooLarge)
 		default:
-			r.Body = http.MaxBytesReader(w, r.Body, limit)
+			r.Body = http.MaxBytesReader(w, body, limit)
 			next.ServeHTTP(w, r)
 		}
 	})

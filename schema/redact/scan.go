@@ -105,7 +105,7 @@ func (s *Scanner) word(w Span) int {
 	l := labelOf(text)
 	switch {
 	case l == maybeSecret && s.previous.End+1 == w.Start && s.line[s.previous.End] == ' ' && oneOf(text, "key"):
-		l = labelOf(previous + text) // API Key
+		l = labelOf(previous + "_" + text) // API Key
 	case l == maybeSecret && qualified(text) && text == strings.ToUpper(text):
 		l = token
 	case l != unlabelled:

@@ -99,6 +99,12 @@ func TestAForeignHostOrOriginAndAnOversizedBodyAreRefused(t *testing.T) {
 			}
 		}
 	}
+	form := strings.NewReader("token=" + strings.Repeat("x", 20<<10))
+	req, _ := http.NewRequest(http.MethodPost, w.URL+"/login", form)
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if response, err := rig.Bearer("wrong").RoundTrip(req); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusRequestEntityTooLarge {
+		t.Errorf("a large login form: %v, %v", response, err)
+	}
 }
 
 func TestTheFlagTheTokenAndTheURLOnlyNarrowEachOther(t *testing.T) {

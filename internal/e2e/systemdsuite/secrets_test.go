@@ -7,7 +7,7 @@ import (
 )
 
 func journalSecrets(t *testing.T, lab *rig.Lab) {
-	lab.Sh(t, `systemd-run -q --wait -u keygen sh -c 'openssl genpkey -algorithm ed25519; printf "password: |\n  one\n  two\n"; sleep 0.3'
+	lab.Sh(t, `systemd-run -q --wait -u keygen --description keygen sh -c 'openssl genpkey -algorithm ed25519; printf "password: |\n  one\n  two\n"; sleep 0.3'
 		tar -C /usr -c bin/busybox | docker import - box >/dev/null
 		docker run --name jd --log-driver journald -l com.docker.compose.project=shop -e DB_PASSWORD=tr0ub4dor box /bin/busybox echo dialling with tr0ub4dor`)
 	lab.Await(t, "journalctl | grep -q 'dialling with' && journalctl -u keygen | grep -q ' two$'")
