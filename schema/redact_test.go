@@ -100,6 +100,12 @@ func TestAnEnvironmentFileIsRedactedAsAnEnvironmentIs(t *testing.T) {
 	}
 }
 
+func TestALoneCarriageReturnEndsAVariable(t *testing.T) {
+	if got := (schema.Redactor{}).EnvFile("DB_HOST=db\rOTHER=x\r"); got != "DB_HOST=db\rOTHER=[redacted]\r" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestProgramsLoseThePasswordsAmongTheirArguments(t *testing.T) {
 	for _, line := range []string{
 		"/usr/bin/mysql -u root -p* db", "mysql -p db", "sshpass -p * ssh -p 22 host", "redis-cli -p 6379 -a * ping", "curl -u bob:* http://x", "docker login -u bob -p *",

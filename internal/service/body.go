@@ -28,7 +28,7 @@ func withDeadline(w http.ResponseWriter, body io.ReadCloser, limit time.Duration
 
 func (b timedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if err == io.EOF { //nolint:errorlint // a Reader returns it bare
+	if err == io.EOF {
 		_ = b.connection.SetReadDeadline(time.Time{})
 	}
 	return n, err

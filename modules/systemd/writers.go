@@ -80,6 +80,9 @@ func (w *writers) decide(who writer, name string, withheld error) {
 // containerEnv fails if the container's lines are to be left out.
 func (w *writers) containerEnv(ctx context.Context, who writer) (env []string, _ error) {
 	object := schema.Object{Name: who.container, ID: who.id}
+	named := func(name string) []string {
+		return slices.DeleteFunc([]string{name}, func(n string) bool { return n == "" })
+	}
 	var err error
 	// One that was removed has often been made again, with the same name and secrets.
 	for _, id := range []string{who.id, who.container} {
@@ -90,8 +93,8 @@ func (w *writers) containerEnv(ctx context.Context, who writer) (env []string, _
 		var c container.InspectResponse
 		if c, err = w.r.Container(ctx, id); err == nil {
 			env = c.Config.Env
-			object.Aliases = schema.Where([]string{strings.TrimPrefix(c.Name, "/"), c.Config.Labels["com.docker.compose.project"], c.Config.Labels["com.docker.compose.service"]},
-				func(name string) bool { return name != "" && name != object.Name })
+			object.Aliases, object.Groups = named(strings.TrimPrefix(c.Name, "/")), named(c.Config.Labels["com.docker.compose.project"])
+			object.Roles = named(c.Config.Labels["com.docker.compose.service"])
 		}
 		if !schema.Is(err, schema.NotFound) {
 			break

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -103,13 +104,19 @@ func (c *Command) Next(arg string) (start int, secret bool) {
 	case flag:
 		c.flagged = all(arg, isName) && labelOf(arg) >= token
 	default:
-		if next := programs()[arg[strings.LastIndexByte(arg, '/')+1:]]; next != nil && (!strings.Contains(arg, "/") || strings.Contains(arg, "bin/") || arg[0] == '.' || strings.HasSuffix(arg, "cmd")) {
-			if c.program = next; next.verb == "" {
-				c.due = next.position
-			}
-		}
+		c.begin(arg)
 	}
 	return 0, false
+}
+
+// begin notes a word that names a program, and not a directory such as /var/lib/mysql.
+func (c *Command) begin(arg string) {
+	dir, name := path.Split(arg)
+	if p := programs()[name]; p != nil && (dir == "" || hasAnySuffix(dir, "bin/", "./")) {
+		if c.program = p; p.verb == "" {
+			c.due = p.position
+		}
+	}
 }
 
 func (c *Command) within(arg string, start int) (int, bool) {

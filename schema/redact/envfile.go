@@ -15,7 +15,13 @@ type Assignment struct {
 // assignment nor a comment is given with no name, since it may be the rest of a value.
 func Assignments(text string) []Assignment {
 	found := make([]Assignment, 0, strings.Count(text, "\n")+1)
-	lineEnd := func(i int) int { return skip(text, i, func(c byte) bool { return c != '\n' }) }
+	// systemd ends a line at a lone carriage return too.
+	lineEnd := func(i int) int {
+		if i = skip(text, i, func(c byte) bool { return c != '\n' && c != '\r' }); strings.HasPrefix(text[i:], "\r\n") {
+			i++
+		}
+		return i
+	}
 	for i := len(text) - len(strings.TrimPrefix(text, "\uFEFF")); i < len(text); {
 		first, end := skip(text, i, isBlank), lineEnd(i)
 		start := skip(text, first, func(c byte) bool { return isBlank(c) || c == '#' || c == ';' })
