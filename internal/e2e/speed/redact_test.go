@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,14 +16,20 @@ import (
 	"labhand/schema/jsontree"
 )
 
-// fastest is the least of several runs, which is what the work costs when nothing else wants the core.
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// fastest is the least processor time of several runs, so that other programs hardly count.
 func fastest(run func()) time.Duration {
 	least := time.Hour
 	for range 15 {
 		runtime.GC()
-		began := time.Now()
+		began := processorTime()
 		run()
-		least = min(least, time.Since(began))
+		least = min(least, processorTime()-began)
 	}
 	return least
 }
@@ -75,8 +82,8 @@ func BenchmarkRedactHostile(b *testing.B) {
 			return func() { r.Value(value) }
 		},
 		"known-secrets": func(n int) func() {
-			secrets := numberedSecrets(n / 10)
-			text, known := strings.Repeat(strings.Join(secrets, " "), 10), r.With(secrets...)
+			secrets := numberedSecrets(1000)
+			text, known := strings.Repeat(strings.Join(secrets, " "), n/1000), r.With(secrets...)
 			return func() { known.Text(text) }
 		},
 		"known-overlapping": func(n int) func() {
