@@ -33,6 +33,8 @@ require (
 
 require github.com/blevesearch/snowballstem v0.9.0
 
+require github.com/compose-spec/compose-go/v2 v2.16.0
+
 require (
 	github.com/Microsoft/go-winio v0.6.2 // indirect
 	github.com/buger/goterm v1.0.4 // indirect
@@ -43,7 +45,7 @@ require (
 	github.com/docker/cli v29.7.2+incompatible // indirect
 	github.com/docker/docker-credential-helpers v0.9.3 // indirect
 	github.com/docker/go-connections v0.8.2 // indirect
-	github.com/docker/go-units v0.5.0 // indirect
+	github.com/docker/go-units v0.5.0
 	github.com/felixge/httpsnoop v1.0.4 // indirect
 	github.com/go-logr/logr v1.4.3 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
@@ -61,7 +63,7 @@ require (
 	github.com/segmentio/asm v1.1.3 // indirect
 	github.com/segmentio/encoding v0.5.4 // indirect
 	github.com/shopspring/decimal v1.4.0 // indirect
-	github.com/sirupsen/logrus v1.9.4 // indirect
+	github.com/sirupsen/logrus v1.10.1 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
 	github.com/sqlc-dev/teesql v1.1.0
 	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect

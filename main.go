@@ -34,7 +34,7 @@ func catalogue() cli.Catalogue {
 				lab.New(cfg),
 				lab.Menu(),
 				notify.Module(cfg),
-				docker.New(hosts),
+				docker.NewWithStore(hosts, store),
 				systemd.New(hosts),
 				host.New(hosts),
 				network.New(lan.Network, store),

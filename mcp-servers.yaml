@@ -13,6 +13,7 @@ hosts:
 #    known_hosts: ~/.ssh/known_hosts
 #    sudo: false
 #    modules: [docker, host]          # default: docker, systemd and host
+#    stacks: [/opt/stacks]            # directories whose children are Compose projects, running or not
 #    timeout: 30s                     # every target has these two
 #    concurrency: 8
 #  pi:

@@ -116,3 +116,10 @@ func (e *Engine) Exec(ctx context.Context, id string, argv []string, stdout, std
 		}
 	})
 }
+
+// Tag gives an image a name, which it takes from any other that has it.
+func (e *Engine) Tag(ctx context.Context, image, name string) error {
+	return do(ctx, e, func(api *client.Client) (client.ImageTagResult, error) {
+		return api.ImageTag(ctx, client.ImageTagOptions{Source: image, Target: name})
+	})
+}

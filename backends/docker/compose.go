@@ -1,19 +1,12 @@
 package docker
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/distribution/reference"
-	"go.yaml.in/yaml/v3"
+	"time"
 
 	"labhand/backends/machine"
 	"labhand/schema"
@@ -28,34 +21,6 @@ type Project struct {
 	Files, EnvFiles []string
 }
 
-// ProjectConfig is what a project's files say now.
-type ProjectConfig struct {
-	Services map[string]ServiceConfig `yaml:"services"`
-	// Digest changes with anything in the files or their variables.
-	Digest string `yaml:"-"`
-}
-
-// ServiceConfig says where a service's image comes from, and what it needs.
-type ServiceConfig struct {
-	Image      string              `yaml:"image"`
-	Build      yaml.Node           `yaml:"build"`
-	PullPolicy string              `yaml:"pull_policy"`
-	DependsOn  map[string]struct{} `yaml:"depends_on"`
-}
-
-// Pulls reports whether compose pull would renew the service's image.
-func (s ServiceConfig) Pulls() bool {
-	named, err := reference.ParseDockerRef(s.Image)
-	switch {
-	case err != nil || !s.Build.IsZero():
-		return false
-	case s.PullPolicy == "missing" || s.PullPolicy == "if_not_present":
-		return strings.HasSuffix(named.String(), ":latest")
-	default:
-		return s.PullPolicy != "never"
-	}
-}
-
 func (e *Engine) onMachine(ctx context.Context) error {
 	if _, err := e.connect(ctx); err != nil {
 		return err
@@ -66,95 +31,108 @@ func (e *Engine) onMachine(ctx context.Context) error {
 	return nil
 }
 
+// composeProgram is how the host's Compose is started.
+type composeProgram struct {
+	argv    []string
+	version string
+	found   time.Time
+}
+
+// programAge is how long an upgrade of Compose may go unnoticed.
+const programAge = time.Minute
+
 // ComposeVersion returns the version of the host's Compose.
 func (e *Engine) ComposeVersion(ctx context.Context) (string, error) {
-	_, version, err := e.composeProgram(ctx)
-	return version, err
+	program, err := e.findCompose(ctx)
+	return program.version, err
 }
 
-func (e *Engine) composeProgram(ctx context.Context) (argv []string, version string, err error) {
+func (e *Engine) findCompose(ctx context.Context) (composeProgram, error) {
 	if err := e.onMachine(ctx); err != nil {
-		return nil, "", err
+		return composeProgram{}, err
 	}
-	for _, argv := range [][]string{{"docker", "compose"}, {"docker-compose"}} {
+	// Calls that come at once share one search.
+	select {
+	case e.searching <- struct{}{}:
+		defer func() { <-e.searching }()
+	case <-ctx.Done():
+		return composeProgram{}, ctx.Err()
+	}
+	if time.Since(e.program.found) < programAge {
+		return e.program, nil
+	}
+	found, errs := schema.Map(ctx, 2, [][]string{{"docker", "compose"}, {"docker-compose"}}, func(ctx context.Context, argv []string) (composeProgram, error) {
 		out, err := machine.Output(ctx, e.host.Machine, slices.Concat(argv, []string{"version", "--short"})...)
+		return composeProgram{argv, strings.TrimSpace(string(out)), time.Now()}, err
+	})
+	// Where both are one program, starting it through docker takes twice as long.
+	if errs[0] == nil && errs[1] == nil && found[0].version == found[1].version {
+		found[0] = found[1]
+	}
+	for i, err := range errs {
 		if err == nil {
-			return argv, strings.TrimSpace(string(out)), nil
+			e.program = found[i]
+			return e.program, nil
 		}
 		if !errors.Is(err, machine.ErrNoProgram) && !errors.As(err, new(*machine.ExitError)) {
-			return nil, "", err
+			return composeProgram{}, err
 		}
 	}
-	return nil, "", schema.Errorf(schema.Conflict, "neither docker compose nor docker-compose is installed").Hint("Install Docker's Compose plugin on the host")
-}
-
-// ComposeFiles checks that a project's files can be read on the host.
-func (e *Engine) ComposeFiles(ctx context.Context, project Project) error {
-	if err := e.onMachine(ctx); err != nil {
-		return err
-	}
-	if len(project.Files) == 0 {
-		return schema.Errorf(schema.Conflict, "the containers of %s don't say which files they came from", project.Name)
-	}
-	for _, path := range project.Files {
-		inHome := e.host.IsLocal() && (strings.HasPrefix(path, "/home/") || strings.HasPrefix(path, "/root/"))
-		switch _, err := machine.ReadFile(ctx, e.host.Machine, path); {
-		case inHome && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)):
-			return schema.Errorf(schema.Conflict, "%s was moved, or labhand's account may not see it", path).
-				Hint("As a service, labhand needs the drop-in home.conf, and the right to enter that home")
-		case errors.Is(err, fs.ErrNotExist):
-			return schema.Errorf(schema.Conflict, "%s is not on the host: it was moved, or lives in a manager such as Portainer", path)
-		case errors.Is(err, fs.ErrPermission):
-			return schema.Errorf(schema.Conflict, "labhand's account may not read %s", path)
-		case err != nil:
-			return err
-		}
-	}
-	return nil
-}
-
-// ComposeConfig has Compose read a project's files. It changes nothing.
-func (e *Engine) ComposeConfig(ctx context.Context, project Project) (ProjectConfig, error) {
-	var config ProjectConfig
-	if err := e.ComposeFiles(ctx, project); err != nil {
-		return config, err
-	}
-	var stdout, stderr bytes.Buffer
-	if err := e.compose(ctx, project, &stdout, &stderr, "config"); err != nil {
-		return config, err
-	}
-	// A variable that came from the operator's shell would now be blank, be it a password or a data path.
-	var unset []string
-	for _, warning := range regexp.MustCompile(`The \W*(\w+)\W* variable is not set`).FindAllStringSubmatch(stderr.String(), -1) {
-		unset = append(unset, warning[1])
-	}
-	if slices.Sort(unset); len(unset) > 0 {
-		return config, schema.Errorf(schema.Conflict, "the files of %s use variables that would be blank: %s", project.Name, strings.Join(slices.Compact(unset), ", ")).
-			Hint("Set them in %s/.env", project.Dir)
-	}
-	if yaml.Unmarshal(stdout.Bytes(), &config) != nil { // its error would quote the config, with its secrets
-		return config, schema.Errorf(schema.Failed, "Compose printed no valid config for %s", project.Name)
-	}
-	config.Digest = fmt.Sprintf("%.16x", sha256.Sum256(stdout.Bytes()))
-	return config, nil
+	return composeProgram{}, schema.Errorf(schema.Conflict, "neither docker compose nor docker-compose is installed").Hint("Install Docker's Compose plugin on the host")
 }
 
 // ComposePull pulls the images of these services.
 func (e *Engine) ComposePull(ctx context.Context, project Project, services []string) error {
-	return e.compose(ctx, project, nil, nil, slices.Concat([]string{"pull", "--quiet", "--"}, services)...)
+	return e.change(ctx, project, []string{"pull", "--quiet"}, services)
 }
 
 // ComposeUp recreates those of these services whose image or config has changed, and no others.
 func (e *Engine) ComposeUp(ctx context.Context, project Project, services []string) error {
-	return e.compose(ctx, project, nil, nil, slices.Concat([]string{"up", "--detach", "--no-deps", "--no-build", "--"}, services)...)
+	return e.change(ctx, project, upArguments(), services)
 }
 
-func (e *Engine) compose(ctx context.Context, project Project, stdout, stderr io.Writer, args ...string) error {
-	argv, _, err := e.composeProgram(ctx)
+func upArguments() []string { return []string{"up", "--detach", "--no-deps", "--no-build"} }
+
+// ComposeApply is ComposeUp for the config that a plan showed: it fails if the files now resolve
+// to another, and pulls no image that is there. The services in force are recreated in any case.
+func (e *Engine) ComposeApply(ctx context.Context, shown ProjectConfig, services, force []string) error {
+	e.configs.Delete(shown.Project.Name)
+	now, err := e.ComposeLoad(ctx, shown.Project)
+	if err != nil {
+		return schema.Unsent(err)
+	}
+	if now.Digest != shown.Digest {
+		return schema.Errorf(schema.Conflict, "the files of %s have changed since the plan was made", shown.Project.Name).Hint("No container was touched")
+	}
+	args := upArguments()
+	// Compose before 2.8 lacks the flag, so it is given only where it matters.
+	if slices.ContainsFunc(services, func(name string) bool { return now.Services[name].pullsUnasked() }) {
+		args = append(args, "--pull=never")
+	}
+	if len(force) < len(services) {
+		err = e.change(ctx, shown.Project, args, services)
+	}
+	if err == nil && len(force) > 0 {
+		err = e.change(ctx, shown.Project, append(args, "--force-recreate"), force)
+	}
+	return err
+}
+
+func (e *Engine) change(ctx context.Context, project Project, args, services []string) error {
+	files, err := e.readProject(ctx, project)
+	if err != nil {
+		return schema.Unsent(err)
+	}
+	return e.compose(ctx, files, nil, nil, slices.Concat(args, []string{"--"}, services)...)
+}
+
+func (e *Engine) compose(ctx context.Context, files *projectFiles, stdout, stderr io.Writer, args ...string) error {
+	program, err := e.findCompose(ctx)
 	if err != nil {
 		return err
 	}
-	argv = append(argv, "--project-name="+project.Name, "--project-directory="+project.Dir)
+	project := files.project
+	argv := slices.Concat(program.argv, []string{"--project-name=" + project.Name, "--project-directory=" + project.Dir})
 	for _, file := range project.Files {
 		argv = append(argv, "--file="+file)
 	}
@@ -162,11 +140,10 @@ func (e *Engine) compose(ctx context.Context, project Project, stdout, stderr io
 		argv = append(argv, "--env-file="+file)
 	}
 	// DOCKER_HOST outranks the account's own context, which may be another engine.
-	env := []string{"DOCKER_HOST=" + e.Address(), "COMPOSE_PROFILES=*", "COMPOSE_REMOVE_ORPHANS=0", "NO_COLOR=1"}
+	env := []string{"DOCKER_HOST=" + e.Address(), "PWD=" + project.Dir, "COMPOSE_PROFILES=*", "COMPOSE_REMOVE_ORPHANS=0", "NO_COLOR=1"}
 	err = e.host.Machine.Run(ctx, machine.Command{Argv: append(argv, args...), Env: env, Stdout: stdout, Stderr: stderr})
 	if exit, ok := errors.AsType[*machine.ExitError](err); ok {
-		lines := strings.Split(strings.TrimSpace(schema.Text(ctx, exit.Stderr)), "\n")
-		return schema.Errorf(schema.Failed, "compose %s failed: %s", args[0], schema.Cut(strings.Join(lines[max(0, len(lines)-3):], " "), 600))
+		return schema.Errorf(schema.Failed, "compose %s failed: %s", args[0], files.complaint(ctx, exit.Stderr))
 	}
 	return err
 }

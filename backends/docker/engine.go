@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -31,10 +32,16 @@ type Engine struct {
 	api    atomic.Pointer[client.Client]
 	podman atomic.Bool
 	skew   atomic.Int64
+
+	// searching guards program.
+	searching chan struct{}
+	program   composeProgram
+	// configs has each project's last config, by its name.
+	configs sync.Map
 }
 
 // New returns the engine of a host.
-func New(host machine.Host) *Engine { return &Engine{host: host} }
+func New(host machine.Host) *Engine { return &Engine{host: host, searching: make(chan struct{}, 1)} }
 
 // Close drops the idle connections.
 func (e *Engine) Close() error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type Config struct {
 	Certs      schema.Path `yaml:"certs" help:"A directory with ca.pem, cert.pem and key.pem, for a tcp:// engine with TLS."`
 	Docker     string      `yaml:"docker"  help:"The Docker engine, as unix:///path or tcp://host:port. Default: $DOCKER_HOST, or the usual Docker and Podman sockets."`
 	Modules    []string    `yaml:"modules" help:"Which of docker, systemd and host to offer here. Default: all."`
+	Stacks     []string    `yaml:"stacks" help:"Directories on the host whose children are Compose projects, running or not."`
 
 	schema.TargetConfig `yaml:",inline"`
 }
@@ -40,6 +42,11 @@ func (c *Config) Validate() error {
 			return fmt.Errorf("modules: %q is not docker, systemd or host", module)
 		}
 	}
+	for i, dir := range c.Stacks {
+		if c.Stacks[i] = path.Clean(dir); !path.IsAbs(dir) || strings.Contains(dir, "*") {
+			return fmt.Errorf("stacks: %q is not the full path of a directory on the host, such as /opt/stacks", dir)
+		}
+	}
 	if strings.HasPrefix(c.Docker, "/") {
 		c.Docker = "unix://" + c.Docker
 	}
@@ -49,6 +56,8 @@ func (c *Config) Validate() error {
 		return errors.New("docker: must begin with unix:/// or tcp://; a host that is reached over SSH has the key ssh")
 	case c.Certs != "" && !overTCP:
 		return errors.New("certs: applies only to docker: tcp://")
+	case len(c.Stacks) > 0 && overTCP:
+		return errors.New("stacks: an engine over TCP comes without its machine, so it has no Compose")
 	case c.SSH == "" && (c.Key != "" || c.KnownHosts != "" || c.Sudo):
 		return errors.New("key, known_hosts and sudo need ssh: without it, this would be the machine that labhand runs on")
 	case c.SSH == "" && overTCP && slices.ContainsFunc(c.Modules, func(module string) bool { return module != "docker" }):

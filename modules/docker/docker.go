@@ -40,19 +40,38 @@ type reader interface {
 	Published(ctx context.Context, tag reference.NamedTagged, local []string) (digests []string, err error)
 	ComposeVersion(ctx context.Context) (string, error)
 	ComposeFiles(ctx context.Context, project docker.Project) error
-	ComposeConfig(ctx context.Context, project docker.Project) (docker.ProjectConfig, error)
+	ComposeLoad(ctx context.Context, project docker.Project) (docker.ProjectConfig, error)
+	ComposeHashes(ctx context.Context, config docker.ProjectConfig) (map[string]string, error)
+	ComposeProjects(ctx context.Context, known []docker.Project) ([]docker.Project, error)
+	ComposeSources(ctx context.Context, paths []string) ([]docker.Source, error)
+	// memory is labhand's own, so writing to it changes nothing on the host.
+	memory() memory
+	mayWrite(path string) bool
 }
 
-type builder = schema.Builder[reader, *docker.Engine]
+// backend is an engine, with what labhand remembers of it.
+type backend struct {
+	*docker.Engine
+	remembered memory
+}
 
-// New declares the tools, for the hosts that offer them.
-func New(hosts []machine.Host) *schema.Module {
-	m := schema.NewModule[reader, *docker.Engine]("docker", "host")
+func (b backend) memory() memory { return b.remembered }
+
+func (b backend) mayWrite(string) bool { return false }
+
+type builder = schema.Builder[reader, backend]
+
+// New is NewWithStore for a program that remembers stacks only while it runs.
+func New(hosts []machine.Host) *schema.Module { return NewWithStore(hosts, &transientStore{}) }
+
+// NewWithStore declares the tools, for the hosts that offer them.
+func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
+	m := schema.NewModule[reader, backend]("docker", "host")
 	for _, host := range hosts {
 		if host.Offers("docker") {
-			m.AddTarget(host.Name, host.Address(), host.Config.TargetConfig, func() (reader, *docker.Engine, error) {
-				engine := docker.New(host)
-				return engine, engine, nil
+			m.AddTarget(host.Name, host.Address(), host.Config.TargetConfig, func() (reader, backend, error) {
+				b := backend{docker.New(host), memory{store, host.Name}}
+				return b, b, nil
 			})
 		}
 	}
@@ -61,6 +80,7 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Problems(m, "docker_containers", findProblems)
 	schema.Events(m, "docker_events", findEvents)
 	schema.Lookup(m, "docker_containers", findMatches)
+	schema.Inventory(m, "docker_containers", inventory)
 	schema.Checks(m, check)
 	declareSlices(m.Module)
 	m.Words = "container compose podman stack image"
@@ -72,6 +92,8 @@ func declareSlices(m *schema.Module) {
 	m.Slice("oncall", "docker_start docker_restart")
 	m.Slice("docker", "docker_containers docker_inspect docker_logs docker_stats docker_top docker_events docker_stacks",
 		"docker_start docker_stop docker_restart docker_stack_start docker_stack_stop docker_stack_restart")
+	m.Slice("stacks", "docker_stacks docker_stack_config docker_logs docker_image_updates",
+		"docker_stack_start docker_stack_stop docker_stack_restart docker_stack_up docker_stack_update docker_stack_rollback docker_stack_down")
 	m.Slice("docker-admin", "docker_containers docker_stacks docker_images docker_volumes docker_networks docker_disk_usage",
 		"docker_info docker_image_updates docker_pull docker_stack_update docker_remove docker_volume_remove docker_prune docker_exec")
 	m.Slice("stacks", "docker_stacks docker_stack_start docker_stack_stop docker_stack_restart docker_stack_update docker_logs docker_image_updates")
@@ -92,6 +114,8 @@ func declareReads(m builder) {
 		Keywords("container history, when did it restart, when did it die, what happened, who stopped it, activity, flapping, recently removed")
 	schema.Read(m, "docker_stacks", "List Compose stacks with their services and files.", listStacks).
 		Keywords("compose ls, projects, docker-compose.yml, where is the compose file, app groups, deployments, portainer, which services belong")
+	schema.Read(m, "docker_stack_config", "A Compose stack's files, whether they load, and how what runs differs.", stackConfig).
+		Keywords("compose config, show compose file, validate yaml, drift, unapplied edits, .env, what would change, compose typo")
 	schema.Read(m, "docker_images", "List images, largest first, and who uses each.", listImages).
 		Keywords("image ls, tags, dangling, old images, downloaded, image size, unused images, installed versions")
 	schema.Read(m, "docker_volumes", "List volumes and who uses each.", listVolumes).
@@ -107,22 +131,28 @@ func declareReads(m builder) {
 }
 
 func declareChanges(m builder) {
-	schema.Write(m, "docker_start", "Start or unpause a container and check that it stays up.", planStart, start).
+	schema.Write(m, "docker_start", "Start or unpause a container and check that it stays up.", planStart, startContainer).
 		Keywords("bring up, turn on, launch app, run again, resume, boot container, bring back, power on")
-	schema.Write(m, "docker_stop", "Stop a container.", planStop, stop).
+	schema.Write(m, "docker_stop", "Stop a container.", planStop, stopContainer).
 		Keywords("shut down app, turn off, halt, kill container, take offline, end, switch off, stop the loop")
-	schema.Write(m, "docker_restart", "Restart a container and check that it stays up.", planRestart, restart).
+	schema.Write(m, "docker_restart", "Restart a container and check that it stays up.", planRestart, restartContainer).
 		Keywords("bounce, reboot container, kick, cycle, off and on again, app is stuck, frozen, unresponsive")
 	schema.Write(m, "docker_stack_start", "Start all containers of a Compose stack, dependencies first.", planStackStart, startStack).Slow(15 * time.Minute).
-		Keywords("compose start, compose up, bring up project, whole app, all services, turn on group, launch stack, resume project")
+		Keywords("compose start, bring up project, whole app, all services, turn on group, launch stack, resume project")
 	schema.Write(m, "docker_stack_stop", "Stop all containers of a Compose stack. Removes nothing.", planStackStop, stopStack).Slow(15 * time.Minute).
-		Keywords("compose stop, compose down, shut down project, whole app, all services, turn off group, take stack offline, halt project")
+		Keywords("compose stop, shut down project, whole app, all services, turn off group, take stack offline, halt project")
 	schema.Write(m, "docker_stack_restart", "Restart all containers of a Compose stack, in dependency order.", planStackRestart, restartStack).Slow(15 * time.Minute).
 		Keywords("compose restart, bounce project, whole app, all services, reboot stack, cycle group, kick stack, off and on again")
+	schema.Write(m, "docker_stack_up", "Make a Compose stack run as its files say, also one that is down or new.", planStackUp, upStack).Slow(time.Hour).
+		Keywords("compose up, deploy new service, apply compose changes, apply edited file, bring back a removed stack, install app, create containers, reload .env")
+	schema.Write(m, "docker_stack_rollback", "Return a stack to its images and files from before labhand's last change.", planStackRollback, rollBackStack).Slow(time.Hour).
+		Keywords("undo update, revert, go back, previous version, downgrade, bad update, broken after upgrade, restore old image")
+	schema.Critical(m, "docker_stack_down", "Remove a Compose stack's containers and networks. Volumes stay.", planStackDown, downStack).Slow(15 * time.Minute).
+		Keywords("compose down, tear down, remove project, undeploy, delete stack, retire app, decommission, dismantle")
 	schema.Write(m, "docker_pull", "Download an image. Containers keep the one they have.", planPull, pull).Slow(time.Hour).
 		Keywords("fetch image, get latest tag, docker hub, registry, prefetch, grab new version, ghcr, refresh image")
 	schema.Critical(m, "docker_stack_update", "Pull a Compose stack's images and recreate what changed.", planStackUpdate, updateStack).Slow(time.Hour).
-		Keywords("upgrade app, compose pull and up, redeploy, newest version, apply compose changes, install update, roll out, recreate container")
+		Keywords("upgrade app, compose pull and up, redeploy, newest version, install update, roll out, recreate container")
 	schema.Critical(m, "docker_remove", "Stop and delete a container. Its volumes stay.", planRemove, remove).
 		Keywords("docker rm, get rid of container, destroy, uninstall app, drop, erase, discard, throw away")
 	schema.Critical(m, "docker_volume_remove", "Delete an unused volume and its data.", planVolumeRemove, removeVolume).

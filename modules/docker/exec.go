@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"labhand/backends/docker"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -41,7 +40,7 @@ func planExec(ctx context.Context, r reader, in execInput) (plan schema.Plan[exe
 	}, nil
 }
 
-func execute(ctx context.Context, e *docker.Engine, x execution) (executed, error) {
+func execute(ctx context.Context, e backend, x execution) (executed, error) {
 	c, err := e.Inspect(ctx, x.id)
 	if err != nil {
 		return executed{}, schema.Unsent(err)

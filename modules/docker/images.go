@@ -12,7 +12,6 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/image"
 
-	"labhand/backends/docker"
 	"labhand/schema"
 )
 
@@ -50,6 +49,18 @@ func listImages(ctx context.Context, r reader, in unusedInput) (page schema.Page
 	return page, err
 }
 
+func (i imageRow) object() schema.Object {
+	if len(i.Tags) == 0 {
+		return schema.Object{Name: i.ID, ID: i.fullID}
+	}
+	return schema.Object{Name: i.Tags[0], ID: i.fullID, Aliases: i.Tags[1:]}
+}
+
+// pulledAs has the names that a rule may give an image to pull.
+func pulledAs(named reference.Named) schema.Object {
+	return schema.Object{Name: reference.FamiliarString(named), Aliases: []string{named.String(), reference.FamiliarName(named)}}
+}
+
 // tagsOf drops the placeholder that older engines give an image without tags.
 func tagsOf(tags []string) []string {
 	return slices.Sorted(slices.Values(schema.Where(tags, func(tag string) bool { return tag != "<none>:<none>" })))
@@ -80,11 +91,11 @@ func planPull(ctx context.Context, r reader, in pullInput) (plan schema.Plan[ref
 	name := reference.FamiliarString(named)
 	return schema.Plan[reference.Named]{
 		Summary: fmt.Sprintf("Pull the image %s from %s", name, reference.Domain(named)), Data: named,
-		Objects: []schema.Object{{Name: name, Aliases: []string{named.String(), reference.FamiliarName(named)}}},
+		Objects: []schema.Object{pulledAs(named)}, Makes: []schema.Object{pulledAs(named)},
 	}, nil
 }
 
-func pull(ctx context.Context, e *docker.Engine, named reference.Named) (pulled, error) {
+func pull(ctx context.Context, e backend, named reference.Named) (pulled, error) {
 	before, err := imageOrNone(ctx, e, named.String())
 	if err != nil {
 		return pulled{}, schema.Unsent(err)

@@ -172,11 +172,15 @@ func labels(c container.InspectResponse, clean func(string) string) []string {
 	for _, key := range slices.Sorted(maps.Keys(c.Config.Labels)) {
 		switch {
 		case strings.HasPrefix(key, composePrefix), strings.HasPrefix(key, "org.opencontainers.") && !strings.HasSuffix(key, ".version"):
-		case schema.SecretName(key), schema.Contains(key, "basicauth.users"), schema.Contains(key, "authorization"):
+		case secretLabel(key):
 			all = append(all, key+"="+schema.Redacted)
 		default:
 			all = append(all, key+"="+schema.Cut(clean(c.Config.Labels[key]), 200))
 		}
 	}
 	return all
+}
+
+func secretLabel(key string) bool {
+	return schema.SecretName(key) || schema.Contains(key, "basicauth.users") || schema.Contains(key, "authorization")
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
-	"labhand/backends/docker"
 	"labhand/schema"
 )
 
@@ -27,12 +26,51 @@ type containerChange struct {
 	Changed bool   `json:"changed"`
 	Name    string `json:"name"`
 	status
+
+	// reversible is set if a stop puts back what a start did, or a start what a stop did.
+	reversible bool
 }
 
-func containerPlan(c container.InspectResponse, stops bool, sentence string) schema.Plan[subject] {
-	return schema.Plan[subject]{
-		Summary: sentence, Stops: stops, Data: subject{c.Name, c.ID},
-		Objects: []schema.Object{objectOf(c.Name, c.ID, c.Config.Labels)},
+// operation is a change to one container, and those that it has to reconnect.
+type operation struct {
+	subject
+	sharers []sharer
+}
+
+type restarted struct {
+	containerChange
+	Reconnected []string `json:"reconnected,omitempty" help:"Containers that share its network, and were restarted"`
+}
+
+type switched struct {
+	restarted
+	Undo *schema.Call `json:"undo"`
+}
+
+// containerPlan says what becomes of the running containers that share the network of c, if fate is set.
+func containerPlan(ctx context.Context, r reader, c container.InspectResponse, sentence, fate string) (schema.Plan[operation], error) {
+	plan := schema.Plan[operation]{
+		Summary: sentence, Data: operation{subject: subject{c.Name, c.ID}}, Objects: []schema.Object{objectOf(c.Name, c.ID, c.Config.Labels)},
+		Details: listed("Its state", stateLine(c.Name, c.State.Status)),
+	}
+	if fate == "" {
+		return plan, nil
+	}
+	all, err := containersOf(ctx, r)
+	plan.Data.sharers = runningSharers(all, schema.Where(all, func(listed container.Summary) bool { return listed.ID == c.ID }))
+	plan.Effects = effectsOn(plan.Data.sharers, nil, fate, fate == isCutOff)
+	return plan, err
+}
+
+// stateLine tells apart the states in which a change does different things. A restart loop is running.
+func stateLine(name string, state container.ContainerState) string {
+	switch {
+	case state == container.StatePaused:
+		return name + " is paused"
+	case isUpState(state):
+		return name + " is running"
+	default:
+		return name + " is stopped"
 	}
 }
 
@@ -40,31 +78,36 @@ func described(c container.InspectResponse) string {
 	return fmt.Sprintf("the container %s (%s)", c.Name, imageName(c.Config.Image))
 }
 
-func planStart(ctx context.Context, r reader, in containerInput) (schema.Plan[subject], error) {
+func planStart(ctx context.Context, r reader, in containerInput) (schema.Plan[operation], error) {
 	c, err := findContainer(ctx, r, in.Container)
 	if err != nil {
-		return schema.Plan[subject]{}, err
+		return schema.Plan[operation]{}, err
 	}
-	return containerPlan(c, false, "Start "+described(c)), nil
+	return containerPlan(ctx, r, c, "Start "+described(c), when(!isUpState(c.State.Status), isRestarted))
 }
 
-func planRestart(ctx context.Context, r reader, in containerInput) (schema.Plan[subject], error) {
+func planRestart(ctx context.Context, r reader, in containerInput) (schema.Plan[operation], error) {
 	c, err := findContainer(ctx, r, in.Container)
-	if err != nil {
-		return schema.Plan[subject]{}, err
+	if err == nil {
+		err = survivesRestart(ctx, r, c)
 	}
-	return containerPlan(c, false, "Restart "+described(c)), nil
+	if err != nil {
+		return schema.Plan[operation]{}, err
+	}
+	return containerPlan(ctx, r, c, "Restart "+described(c), isRestarted)
 }
 
-func planStop(ctx context.Context, r reader, in containerInput) (schema.Plan[subject], error) {
+func planStop(ctx context.Context, r reader, in containerInput) (schema.Plan[operation], error) {
 	c, err := findContainer(ctx, r, in.Container)
 	if err == nil {
 		err = survivesStop(c)
 	}
 	if err != nil {
-		return schema.Plan[subject]{}, err
+		return schema.Plan[operation]{}, err
 	}
-	return containerPlan(c, true, "Stop "+described(c)), nil
+	plan, err := containerPlan(ctx, r, c, "Stop "+described(c), when(isUpState(c.State.Status), isCutOff))
+	plan.Stops = true
+	return plan, err
 }
 
 // survivesStop keeps a deletion from passing as a change that can be undone.
@@ -76,14 +119,40 @@ func survivesStop(c container.InspectResponse) error {
 	return nil
 }
 
-func start(ctx context.Context, e *docker.Engine, s subject) (containerChange, error) {
+func startContainer(ctx context.Context, e backend, o operation) (result switched, err error) {
+	if result.containerChange, err = start(ctx, e, o.subject); result.reversible {
+		result.Undo = schema.Undo("docker_stop", "container", o.name)
+	}
+	result.Reconnected, err = reconnectAfter(ctx, e, o.sharers, err)
+	return result, err
+}
+
+func restartContainer(ctx context.Context, e backend, o operation) (result restarted, err error) {
+	result.containerChange, err = restart(ctx, e, o.subject)
+	result.Reconnected, err = reconnectAfter(ctx, e, o.sharers, err)
+	return result, err
+}
+
+type stopped struct {
+	containerChange
+	Undo *schema.Call `json:"undo"`
+}
+
+func stopContainer(ctx context.Context, e backend, o operation) (result stopped, err error) {
+	if result.containerChange, err = stop(ctx, e, o.subject); result.reversible {
+		result.Undo = schema.Undo("docker_start", "container", o.name)
+	}
+	return result, err
+}
+
+func start(ctx context.Context, e backend, s subject) (containerChange, error) {
 	c, err := e.Inspect(ctx, s.id)
 	if err != nil {
 		return containerChange{}, schema.Unsent(err)
 	}
 	switch before := statusOf(ctx, c, e.Now()); before.State {
 	case "running", "restarting":
-		return containerChange{false, s.name, before}, nil
+		return containerChange{Name: s.name, status: before}, nil
 	case "paused":
 		err = e.Unpause(ctx, s.id)
 	default:
@@ -93,10 +162,12 @@ func start(ctx context.Context, e *docker.Engine, s subject) (containerChange, e
 	if err != nil {
 		return containerChange{}, failedTo(ctx, "start", c, err)
 	}
-	return settle(ctx, e, s, c.RestartCount)
+	change, err := settle(ctx, e, s, c.RestartCount)
+	change.reversible = change.isUp() && !isUpState(c.State.Status) && !c.HostConfig.AutoRemove
+	return change, err
 }
 
-func restart(ctx context.Context, e *docker.Engine, s subject) (containerChange, error) {
+func restart(ctx context.Context, e backend, s subject) (containerChange, error) {
 	c, err := e.Inspect(ctx, s.id)
 	if err != nil {
 		return containerChange{}, schema.Unsent(err)
@@ -107,17 +178,18 @@ func restart(ctx context.Context, e *docker.Engine, s subject) (containerChange,
 	return settle(ctx, e, s, 0)
 }
 
-func stop(ctx context.Context, e *docker.Engine, s subject) (containerChange, error) {
+func stop(ctx context.Context, e backend, s subject) (containerChange, error) {
 	c, err := e.Inspect(ctx, s.id)
 	if err != nil {
 		return containerChange{}, schema.Unsent(err)
 	}
 	if before := fullStatus(ctx, e, c); !before.isUp() {
-		return containerChange{false, s.name, before}, nil
+		return containerChange{Name: s.name, status: before}, nil
 	}
 	if err := e.Stop(ctx, s.id); err != nil {
 		return containerChange{}, failedTo(ctx, "stop", c, err)
 	}
+	paused := c.State.Paused
 	if c, err = e.Inspect(ctx, s.id); err != nil {
 		return containerChange{}, err
 	}
@@ -126,7 +198,7 @@ func stop(ctx context.Context, e *docker.Engine, s subject) (containerChange, er
 		return containerChange{}, schema.Errorf(schema.Failed, "%s was stopped, but is %s again: something else starts it", s.name, after.State)
 	}
 	after.Problem = "" // whatever its exit code, it was asked to end
-	return containerChange{true, s.name, after}, nil
+	return containerChange{Changed: true, Name: s.name, status: after, reversible: !paused}, nil
 }
 
 func failedTo(ctx context.Context, verb string, c container.InspectResponse, err error) error {
@@ -151,7 +223,7 @@ func settle(ctx context.Context, r reader, s subject, restarts int) (containerCh
 		now := statusOf(ctx, c, r.Now())
 		switch {
 		case now.State == "exited" && c.State.ExitCode == 0:
-			return containerChange{true, s.name, now}, nil
+			return containerChange{Changed: true, Name: s.name, status: now}, nil
 		case now.State != "running":
 			return containerChange{}, didNotHold(ctx, r, c, "%s started and died: %s", s.name, ending(c))
 		case c.RestartCount > restarts:
@@ -163,7 +235,7 @@ func settle(ctx context.Context, r reader, s subject, restarts int) (containerCh
 			}
 			return containerChange{}, didNotHold(ctx, r, c, "%s runs but is unhealthy. Its health check says %q", s.name, output)
 		case waited >= holdTime && now.Health != "starting", waited >= healthWait:
-			return containerChange{true, s.name, now}, nil
+			return containerChange{Changed: true, Name: s.name, status: now}, nil
 		}
 		if err := schema.Sleep(ctx, pollEvery); err != nil {
 			return containerChange{}, err

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/container"
 
 	"labhand/schema"
@@ -20,13 +21,39 @@ func findProblems(ctx context.Context, r reader) (schema.Report, error) {
 	if err != nil {
 		return schema.Report{}, err
 	}
+	var containers, stacks, logs schema.Report
+	err = schema.All(ctx,
+		func(ctx context.Context) error { containers = containerProblems(ctx, r, list); return nil },
+		func(ctx context.Context) error { stacks = stackProblems(ctx, r, list); return nil },
+	)
+	return schema.Report{
+		Problems: slices.Concat(containers.Problems, stacks.Problems, logs.Problems), Healthy: containers.Healthy,
+		Skipped: slices.Concat(containers.Skipped, stacks.Skipped, logs.Skipped),
+	}, err
+}
+
+func stackProblems(ctx context.Context, r reader, list []container.Summary) schema.Report {
+	faults, skipped := look(ctx, r, stacksOf(list))
+	report := schema.Report{Skipped: skipped}
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		if faults[name] != "" {
+			report.Problems = append(report.Problems, schema.Problem{
+				Severity: schema.SeverityWarning, Kind: "stack", Name: name, Facts: "its files don't load: " + schema.Cut(faults[name], 200),
+				Next: []schema.Call{schema.Next("docker_stack_config", "stack", name), schema.Next("docker_stacks", "stack", name)},
+			})
+		}
+	}
+	return report
+}
+
+func containerProblems(ctx context.Context, r reader, list []container.Summary) schema.Report {
 	statuses, skipped := statusesOf(ctx, r, list)
 	report := schema.Report{Skipped: skipped, Healthy: map[string]int{"containers": 0}}
 	for i, s := range statuses {
 		name := nameOf(list[i])
 		next := []schema.Call{schema.Next("docker_inspect", "container", name), schema.Next("docker_logs", "container", name)}
 		// A program that ends by itself has usually said why.
-		if s.crashed || strings.Contains(s.Problem, "restart") && !strings.Contains(s.Problem, "OOM") {
+		if s.crashed || strings.Contains(s.Problem, "restart") && !strings.HasPrefix(s.Problem, "cut off") && !strings.Contains(s.Problem, "OOM") {
 			slices.Reverse(next)
 		}
 		if s.Problem != "" {
@@ -36,13 +63,46 @@ func findProblems(ctx context.Context, r reader) (schema.Report, error) {
 			report.Healthy["containers"]++
 		}
 	}
-	return report, nil
+	return report
+}
+
+// inventory lists all that a rule could name.
+func inventory(ctx context.Context, r reader) ([]schema.Object, error) {
+	all, err := containersOf(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	objects := objectsOf(all)
+	stacks, stacksErr := allStacks(ctx, r, all)
+	for _, name := range slices.Sorted(maps.Keys(stacks)) {
+		objects = append(objects, schema.Object{Name: name})
+	}
+	volumes, _, volumesErr := r.Volumes(ctx)
+	for _, v := range volumes {
+		objects = append(objects, objectOf(v.Name, v.CreatedAt, v.Labels))
+	}
+	networks, networksErr := r.Networks(ctx)
+	for _, n := range networks {
+		objects = append(objects, objectOf(n.Name, n.ID, n.Labels))
+	}
+	images, imagesErr := r.Images(ctx)
+	for _, i := range images {
+		objects = append(objects, imageRow{ID: shortID(i.ID), Tags: tagsOf(i.RepoTags), fullID: i.ID}.object())
+		for _, tag := range tagsOf(i.RepoTags) {
+			if named, err := reference.ParseDockerRef(tag); err == nil {
+				objects = append(objects, pulledAs(named))
+			}
+		}
+	}
+	return objects, cmp.Or(stacksErr, volumesErr, networksErr, imagesErr)
 }
 
 func findMatches(ctx context.Context, r reader, query string) (schema.Report, error) {
 	list, err := containersOf(ctx, r)
 	var report schema.Report
-	stacks := map[string]int{}
+	if err != nil {
+		return report, err
+	}
 	for _, c := range list {
 		if why, exact := matchContainer(c, query); why != "" {
 			name := nameOf(c)
@@ -51,17 +111,19 @@ func findMatches(ctx context.Context, r reader, query string) (schema.Report, er
 				Next: []schema.Call{schema.Next("docker_inspect", "container", name), schema.Next("docker_containers", "name", name)},
 			})
 		}
-		if stack := c.Labels[stackLabel]; stack != "" && schema.Contains(stack, query) {
-			stacks[stack]++
-		}
 	}
-	for _, stack := range slices.Sorted(maps.Keys(stacks)) {
+	stacks, err := allStacks(ctx, r, list)
+	if err != nil {
+		report.Skipped = append(report.Skipped, schema.Skip("stacks that are down", err))
+	}
+	for _, name := range schema.Where(slices.Sorted(maps.Keys(stacks)), func(name string) bool { return schema.Contains(name, query) }) {
+		members := stacks[name].members
 		report.Matches = append(report.Matches, schema.Match{
-			Kind: "stack", Name: stack, Exact: strings.EqualFold(stack, query), Facts: schema.Count(stacks[stack], "container"),
-			Next: []schema.Call{schema.Next("docker_stacks", "stack", stack)},
+			Kind: "stack", Name: name, Exact: strings.EqualFold(name, query), Facts: cmp.Or(when(len(members) == 0, "down"), schema.Count(len(members), "container")),
+			Next: []schema.Call{schema.Next("docker_stacks", "stack", name), schema.Next("docker_containers", "name", name)},
 		})
 	}
-	return report, err
+	return report, nil
 }
 
 // matchContainer says why a container answers to a name, id, image, port, IP or MAC, if it does.
@@ -93,22 +155,4 @@ func matchContainer(c container.Summary, query string) (why string, exact bool) 
 	default:
 		return "", false
 	}
-}
-
-func check(ctx context.Context, r reader) ([]schema.Finding, error) {
-	info, err := engineInfo(ctx, r, struct{}{})
-	if err != nil {
-		return nil, err
-	}
-	findings := []schema.Finding{{What: fmt.Sprintf("%s %s at %s", info.Engine, info.Version, info.Address)}}
-	if info.Compose != "" {
-		findings = append(findings, schema.Finding{What: "Compose " + info.Compose})
-	} else {
-		findings = append(findings, schema.Finding{What: "Compose", Minor: true, Fault: info.NoCompose + " Only docker_stack_update needs it."})
-	}
-	if !info.memoryAccounting {
-		findings = append(findings, schema.Finding{What: "memory accounting", Minor: true, Fault: "The kernel's memory cgroup is off, so memory use and OOM kills " +
-			"are unknown. On a Raspberry Pi, add cgroup_enable=memory to cmdline.txt."})
-	}
-	return findings, nil
 }

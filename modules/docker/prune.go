@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/moby/moby/api/types/build"
 	"github.com/moby/moby/api/types/container"
 
-	"labhand/backends/docker"
 	"labhand/schema"
 )
 
@@ -35,15 +35,50 @@ func planPrune(ctx context.Context, r reader, in pruneInput) (plan schema.Plan[p
 	if err != nil {
 		return plan, err
 	}
+	objects, spared, err := spare(r, objects)
+	if err != nil {
+		return plan, err
+	}
 	noun := map[string]string{"containers": "stopped container", "images": "unused image", "networks": "unused network", "build_cache": "unused build cache record"}[in.Kind]
-	if len(objects) == 0 {
+	if len(objects) == 0 && len(spared) > 0 {
+		return plan, schema.Errorf(schema.Conflict, "there is no %s to delete, but for those that docker_stack_rollback may need: %s", noun, someOf(spared))
+	} else if len(objects) == 0 {
 		return plan, schema.Errorf(schema.Conflict, "there is no %s to delete", noun)
 	}
 	sentence := "Delete " + schema.Count(len(objects), noun)
 	if in.Kind != "build_cache" {
 		sentence += ": " + someOf(schema.NamesOf(objects))
 	}
-	return schema.Plan[pruning]{Summary: sentence, Objects: objects, Stops: true, Data: pruning{in.Kind, objects}}, nil
+	plan = schema.Plan[pruning]{Summary: sentence, Objects: objects, Stops: true, Data: pruning{in.Kind, objects}}
+	// An image goes with all its tags.
+	lines := schema.Each(objects, func(o schema.Object) string { return strings.Join(append([]string{o.Name}, o.Aliases...), ", ") })
+	if in.Kind == "build_cache" || len(lines) > inSentence || !slices.Equal(lines, schema.NamesOf(objects)) {
+		plan.Details = listed("To be deleted", lines...)
+	}
+	plan.Details = append(plan.Details, listed("Kept for docker_stack_rollback", spared...)...)
+	if in.Kind == "containers" {
+		var all []container.Summary
+		all, err = containersOf(ctx, r)
+		plan.Effects = strandedBy(all, schema.Where(all, isPrunable))
+	}
+	return plan, err
+}
+
+// spare takes out the images that a recent record names.
+func spare(r reader, objects []schema.Object) (rest []schema.Object, spared []string, err error) {
+	index, err := r.memory().index()
+	for _, object := range objects {
+		if until := index.Kept[object.ID]; time.Now().Before(until) {
+			spared = append(spared, object.Name+" until "+until.UTC().Format(time.DateOnly))
+		} else {
+			rest = append(rest, object)
+		}
+	}
+	return rest, spared, err
+}
+
+func isPrunable(c container.Summary) bool {
+	return slices.Contains([]string{"exited", "created", "dead"}, string(c.State))
 }
 
 // unused lists what a prune would delete, each before what it is built on. An image's aliases are its other tags.
@@ -51,18 +86,11 @@ func unused(ctx context.Context, r reader, kind string) ([]schema.Object, error)
 	switch kind {
 	case "containers":
 		all, err := containersOf(ctx, r)
-		return objectsOf(schema.Where(all, func(c container.Summary) bool {
-			return slices.Contains([]string{"exited", "created", "dead"}, string(c.State))
-		})), err
+		return objectsOf(schema.Where(all, isPrunable)), err
 	case "images":
 		images, err := listImages(ctx, r, unusedInput{true})
 		schema.Sort(images.Items, func(a, b imageRow) int { return cmp.Or(b.Created.Compare(a.Created), strings.Compare(a.ID, b.ID)) })
-		return schema.Each(images.Items, func(i imageRow) schema.Object {
-			if len(i.Tags) == 0 {
-				return schema.Object{Name: i.ID, ID: i.fullID}
-			}
-			return schema.Object{Name: i.Tags[0], ID: i.fullID, Aliases: i.Tags[1:]}
-		}), err
+		return schema.Each(images.Items, imageRow.object), err
 	case "networks":
 		networks, err := listNetworks(ctx, r, unusedInput{true})
 		return schema.Each(networks.Items, func(n networkRow) schema.Object {
@@ -79,7 +107,7 @@ func unused(ctx context.Context, r reader, kind string) ([]schema.Object, error)
 }
 
 // prune never uses the engine's own prune for a whole kind, which would also take what nobody approved.
-func prune(ctx context.Context, e *docker.Engine, p pruning) (result pruned, err error) {
+func prune(ctx context.Context, e backend, p pruning) (result pruned, err error) {
 	still, err := unused(ctx, e, p.kind)
 	if err != nil {
 		return result, schema.Unsent(err)
@@ -106,7 +134,7 @@ func prune(ctx context.Context, e *docker.Engine, p pruning) (result pruned, err
 	return result, nil
 }
 
-func deleteOne(ctx context.Context, e *docker.Engine, kind string, object schema.Object) error {
+func deleteOne(ctx context.Context, e backend, kind string, object schema.Object) error {
 	switch kind {
 	case "containers":
 		return e.Remove(ctx, object.ID)

@@ -2,39 +2,40 @@ package docker
 
 import (
 	"context"
+	"fmt"
 
-	"labhand/backends/docker"
+	"github.com/moby/moby/api/types/container"
+
 	"labhand/schema"
 )
 
-func planRemove(ctx context.Context, r reader, in containerInput) (schema.Plan[subject], error) {
+func planRemove(ctx context.Context, r reader, in containerInput) (schema.Plan[operation], error) {
 	c, err := findContainer(ctx, r, in.Container)
 	if err != nil {
-		return schema.Plan[subject]{}, err
+		return schema.Plan[operation]{}, err
 	}
 	volumes := "its volumes stay"
 	if c.HostConfig.AutoRemove {
 		volumes = "its anonymous volumes go too, since it was run with --rm"
 	}
-	return containerPlan(c, true, "Stop and delete "+described(c)+", with its log and own files ("+volumes+")"), nil
+	plan, _ := containerPlan(ctx, r, c, "Stop and delete "+described(c)+", with its log and own files ("+volumes+")", "") // without a fate it reads nothing
+	all, err := containersOf(ctx, r)
+	plan.Stops, plan.Effects = true, strandedBy(all, schema.Where(all, func(listed container.Summary) bool { return listed.ID == c.ID }))
+	return plan, err
 }
 
-// remove stops the container first, so that it can finish its writes to the volumes that stay.
-func remove(ctx context.Context, e *docker.Engine, s subject) (removed, error) {
-	c, err := e.Inspect(ctx, s.id)
+// strandedBy names the containers that lose a network for good when these are deleted.
+func strandedBy(all, deleted []container.Summary) []schema.Effect {
+	return effectsOn(sharersOf(all, deleted), deleted, isStranded, true)
+}
+
+func remove(ctx context.Context, e backend, o operation) (removed, error) {
+	c, err := e.Inspect(ctx, o.id)
 	if err != nil {
 		return removed{}, schema.Unsent(err)
 	}
-	if err := e.Stop(ctx, s.id); err != nil && !schema.Is(err, schema.NotFound) {
-		return removed{}, failedTo(ctx, "stop", c, err)
+	if err := e.Discard(ctx, c); err != nil {
+		return removed{}, fmt.Errorf("%s was not deleted: %w", o.name, err)
 	}
-	err = e.Remove(ctx, s.id)
-	// The engine is removing such a container by itself.
-	for c.HostConfig.AutoRemove && schema.Is(err, schema.Conflict) && schema.Sleep(ctx, pollEvery) == nil {
-		err = e.Remove(ctx, s.id)
-	}
-	if schema.Is(err, schema.NotFound) {
-		err = nil
-	}
-	return removed{true, s.name}, err
+	return removed{true, o.name}, nil
 }

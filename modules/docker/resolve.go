@@ -72,7 +72,10 @@ func containersOf(ctx context.Context, r reader) ([]container.Summary, error) {
 func objectOf(name, id string, labels map[string]string) schema.Object {
 	object := schema.Object{Name: name, ID: id}
 	if stack := labels[stackLabel]; stack != "" {
-		object.Aliases = []string{stack}
+		object.Groups = []string{stack}
+	}
+	if service := labels[serviceLabel]; service != "" {
+		object.Roles = []string{service}
 	}
 	return object
 }
@@ -129,11 +132,29 @@ func timeOf(text string) time.Time {
 	return time.Time{}
 }
 
+// inSentence is how many names a sentence lists.
+const inSentence = 30
+
 // someOf lists names for a sentence.
 func someOf(names []string) string {
-	const shown = 30
-	if len(names) > shown {
-		return strings.Join(names[:shown], ", ") + " and " + schema.Count(len(names)-shown, "other")
+	if len(names) > inSentence {
+		return strings.Join(names[:inSentence], ", ") + " and " + schema.Count(len(names)-inSentence, "other")
 	}
 	return strings.Join(names, ", ")
+}
+
+// listed is a plan's detail, unless it would be empty.
+func listed(title string, lines ...string) []schema.Detail {
+	if len(lines) == 0 {
+		return nil
+	}
+	return []schema.Detail{{Title: title, Lines: lines}}
+}
+
+// restOf shows in full a list that someOf has cut.
+func restOf(title string, names []string) []schema.Detail {
+	if len(names) <= inSentence {
+		return nil
+	}
+	return listed(title, names...)
 }

@@ -16,69 +16,62 @@ import (
 
 type stackUpdateInput struct {
 	stackInput
-	Service string `json:"service" help:"Default: all that run"`
+	Service   string `json:"service" help:"Default: all that run"`
+	OnFailure string `json:"on_failure" enum:"keep,rollback" help:"Default keep"`
 }
 
-type stackUpdate struct {
-	project  docker.Project
-	config   docker.ProjectConfig
-	services []string
-	pulls    []string
-	before   []container.Summary
-}
-
-type stackUpdated struct {
-	Changed    bool               `json:"changed"`
-	Containers []updatedContainer `json:"containers"`
-}
-
-type updatedContainer struct {
-	containerChange
-	PreviousImage string `json:"previous_image,omitempty" help:"What to pin in the Compose file to go back"`
-}
-
-func serviceOf(c container.Summary) string { return c.Labels[serviceLabel] }
-
-func planStackUpdate(ctx context.Context, r reader, in stackUpdateInput) (plan schema.Plan[stackUpdate], err error) {
-	members, err := containersIn(ctx, r, in.Stack)
+func planStackUpdate(ctx context.Context, r reader, in stackUpdateInput) (plan schema.Plan[recreation], err error) {
+	st, err := findDeployed(ctx, r, in.Stack)
 	if err != nil {
 		return plan, err
 	}
-	if known := schema.Each(members, serviceOf); in.Service != "" && !slices.Contains(known, in.Service) {
-		return plan, schema.Missing("service", in.Service, known)
+	if in.Service != "" && !slices.Contains(st.services(), in.Service) {
+		return plan, schema.Missing("service", in.Service, st.services())
 	}
-	u := stackUpdate{project: projectOf(members)}
-	if u.config, err = r.ComposeConfig(ctx, u.project); err != nil {
+	u := recreation{}
+	u.view, err = open(ctx, r, st, in.Service)
+	if plan.Sources = sourcesOf(u.config); err != nil {
 		return plan, err
 	}
 	// What was stopped on purpose stays so, unless it is asked for by name or needed.
-	wanted := schema.Where(members, func(c container.Summary) bool {
+	wanted := schema.Where(st.members, func(c container.Summary) bool {
 		return serviceOf(c) == in.Service || in.Service == "" && isUp(c)
 	})
-	if u.services = withDependencies(schema.Each(wanted, serviceOf), schema.Each(members, serviceOf), u.config); len(u.services) == 0 {
+	deployed := func(_, needed string) bool { return slices.Contains(st.services(), needed) }
+	if u.services = withDependencies(schema.Each(wanted, serviceOf), u.config, deployed); len(u.services) == 0 {
 		return plan, schema.Errorf(schema.Conflict, "%s has no such service that both runs and is still in its files", in.Stack).Hint("To update and start a stopped one, name it as service")
 	}
-	u.before = schema.Where(members, func(c container.Summary) bool { return slices.Contains(u.services, serviceOf(c)) })
 	u.pulls = schema.Where(u.services, func(service string) bool {
 		return (in.Service == "" || service == in.Service) && comesFromRegistry(ctx, r, u.config.Services[service])
 	})
-	images := slices.Compact(slices.Sorted(slices.Values(schema.Each(u.pulls, func(service string) string { return u.config.Services[service].Image }))))
-	plan = schema.Plan[stackUpdate]{Data: u, Objects: objectsOf(u.before), Summary: fmt.Sprintf(
-		"Update the stack %s from %s: pull %s, then recreate if changed and start %s",
-		in.Stack, strings.Join(u.project.Files, ", "), cmp.Or(someOf(images), "nothing"), someOf(u.services))}
-	// An edit to the files after the approval voids it.
-	for i := range plan.Objects {
-		plan.Objects[i].ID += "+" + u.config.Digest
+	if err := u.prepare(ctx, r, &plan); err != nil {
+		return plan, err
 	}
+	plan.Summary = fmt.Sprintf("Update the stack %s from %s: pull %s, then recreate if changed and start %s",
+		in.Stack, strings.Join(u.project.Files, ", "), cmp.Or(someOf(u.pulledImages()), "nothing"), someOf(u.services))
+	if in.OnFailure == "rollback" {
+		plan.Summary += ", and roll back if that fails"
+		back, err := planRestoration(ctx, r, u.view, u.record.only(u.services))
+		if err != nil {
+			return plan, schema.AsError(err).Hint("Or leave on_failure out")
+		}
+		u.onFailure = &back
+		for _, detail := range back.fileDiffs(ctx) {
+			detail.Title = "If it fails, " + detail.Title
+			plan.Details = append(plan.Details, detail)
+		}
+		plan.Unseen = append(plan.Unseen, back.caveats()...)
+	}
+	plan.Data = u
 	return plan, nil
 }
 
-// withDependencies adds the deployed services that these depend on, and drops those that the files
-// no longer have. Compose would recreate a service that is named without them, and forget its order.
-func withDependencies(services, deployed []string, config docker.ProjectConfig) []string {
+// withDependencies adds the services that these depend on, where they count, and drops those that the
+// files no longer have. Compose would recreate a service that is named without them, and forget its order.
+func withDependencies(services []string, config docker.ProjectConfig, counts func(service, needed string) bool) []string {
 	for i := 0; i < len(services); i++ {
 		for needed := range config.Services[services[i]].DependsOn {
-			if slices.Contains(deployed, needed) && !slices.Contains(services, needed) {
+			if counts(services[i], needed) && !slices.Contains(services, needed) {
 				services = append(services, needed)
 			}
 		}
@@ -87,55 +80,20 @@ func withDependencies(services, deployed []string, config docker.ProjectConfig) 
 		_, defined := config.Services[service]
 		return defined
 	})
-	return slices.Compact(slices.Sorted(slices.Values(services)))
+	return distinct(services)
 }
 
-func updateStack(ctx context.Context, e *docker.Engine, u stackUpdate) (result stackUpdated, err error) {
-	// These come first: a pull may take its digest from the old image.
-	previous := map[string]string{}
-	for _, c := range u.before {
-		old, err := e.Image(ctx, c.ImageID)
-		if err != nil && !schema.Is(err, schema.NotFound) {
-			return result, schema.Unsent(err)
-		}
-		previous[serviceOf(c)] = pinOf(u.config.Services[serviceOf(c)].Image, old.RepoDigests, c.ImageID)
-	}
-	if len(u.pulls) > 0 {
-		schema.Progress(ctx, "pulling %s", someOf(u.pulls))
-		if err := e.ComposePull(ctx, u.project, u.pulls); err != nil {
-			return result, schema.AsError(err).Hint("No container was touched").Hint("A service whose image was built here needs pull_policy: never")
-		}
-	}
-	schema.Progress(ctx, "recreating what has changed")
-	wayBack := "The previous images were " + strings.Join(schema.Each(u.services, func(s string) string { return s + ": " + previous[s] }), ", ")
-	if err := e.ComposeUp(ctx, u.project, u.services); err != nil {
-		return result, schema.AsError(err).Hint("%s", wayBack)
-	}
-	after, err := containersIn(ctx, e, u.project.Name)
-	if err != nil {
+func updateStack(ctx context.Context, e backend, u recreation) (stackUpdated, error) {
+	result, err := u.apply(ctx, e)
+	if err == nil || u.onFailure == nil || !result.touched || !schema.Is(err, schema.Failed) {
 		return result, err
 	}
-	after = schema.Where(after, func(c container.Summary) bool { return slices.Contains(u.services, serviceOf(c)) })
-	schema.Sort(after, func(a, b container.Summary) int { return strings.Compare(serviceOf(a), serviceOf(b)) })
-	change, err := stackSteps{after}.run(ctx, func(ctx context.Context, c container.Summary, _ []container.Summary) (containerChange, error) {
-		if slices.ContainsFunc(u.before, func(old container.Summary) bool { return old.ID == c.ID && isUp(old) }) {
-			statuses, _ := statusesOf(ctx, e, []container.Summary{c})
-			return containerChange{false, nameOf(c), statuses[0]}, nil
-		}
-		return settle(ctx, e, subject{nameOf(c), c.ID}, 0)
-	})
-	if err != nil {
-		return result, schema.AsError(err).Hint("%s", wayBack)
+	failure := schema.Sentence(schema.AsError(err).Message)
+	schema.Progress(ctx, "rolling back")
+	if _, err := rollBackStack(ctx, e, *u.onFailure); err != nil {
+		return result, schema.Errorf(schema.AsError(err).Code, "%s Rolling back failed too: %s", failure, schema.AsError(err).Message)
 	}
-	result.Changed = change.Changed
-	for i, c := range after {
-		row := updatedContainer{containerChange: change.Containers[i]}
-		if row.Changed {
-			row.PreviousImage = previous[serviceOf(c)]
-		}
-		result.Containers = append(result.Containers, row)
-	}
-	return result, nil
+	return result, schema.Errorf(schema.Failed, "%s The stack was rolled back, and runs as before. Its data was not rolled back", failure)
 }
 
 // comesFromRegistry spares an image that was built or loaded here a pull, which would fail, or

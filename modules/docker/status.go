@@ -46,7 +46,9 @@ func (s status) isUp() bool {
 	return s.State == "running" || s.State == "restarting" || s.State == "paused"
 }
 
-func isUp(c container.Summary) bool { return status{State: string(c.State)}.isUp() }
+func isUp(c container.Summary) bool { return isUpState(c.State) }
+
+func isUpState(state container.ContainerState) bool { return status{State: string(state)}.isUp() }
 
 // statusOf judges a container by its full description.
 func statusOf(ctx context.Context, c container.InspectResponse, now time.Time) status {

@@ -28,7 +28,7 @@ func statusesOf(ctx context.Context, r reader, list []container.Summary) ([]stat
 	for i, c := range list {
 		statuses[i].State = string(c.State)
 		// Podman's list doesn't always tell of health.
-		if parts := settledStatus().FindStringSubmatch(c.Status); parts == nil || r.IsPodman() {
+		if parts := settledStatus().FindStringSubmatch(c.Status); parts == nil || r.IsPodman() || isUp(c) && ownerOf(c) != "" {
 			doubtful = append(doubtful, i)
 		} else if code, err := strconv.Atoi(parts[2]); err == nil {
 			statuses[i].ExitCode = &code
@@ -39,7 +39,7 @@ func statusesOf(ctx context.Context, r reader, list []container.Summary) ([]stat
 	_, errs := schema.Map(ctx, docker.Parallel, doubtful, func(ctx context.Context, i int) (struct{}, error) {
 		c, err := r.Inspect(ctx, list[i].ID)
 		if err == nil {
-			statuses[i] = statusOf(ctx, c, r.Now())
+			statuses[i], err = withNetwork(ctx, r, c, statusOf(ctx, c, r.Now()))
 		}
 		return struct{}{}, err
 	})
@@ -60,7 +60,8 @@ func statusesOf(ctx context.Context, r reader, list []container.Summary) ([]stat
 func fullStatus(ctx context.Context, r reader, c container.InspectResponse) status {
 	statuses := []status{statusOf(ctx, c, r.Now())}
 	excuseStopped(ctx, r, []string{c.ID}, statuses)
-	return statuses[0]
+	s, _ := withNetwork(ctx, r, c, statuses[0]) // the rest holds without it
+	return s
 }
 
 // excuseStopped clears the crashes that were stops: many programs answer SIGTERM with exit code 1.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
-	"labhand/backends/docker"
 	"labhand/schema"
 )
 
@@ -74,6 +73,6 @@ func planVolumeRemove(ctx context.Context, r reader, in volumeInput) (plan schem
 	}, nil
 }
 
-func removeVolume(ctx context.Context, e *docker.Engine, name string) (removed, error) {
+func removeVolume(ctx context.Context, e backend, name string) (removed, error) {
 	return removed{true, name}, e.RemoveVolume(ctx, name)
 }

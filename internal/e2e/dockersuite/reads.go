@@ -76,10 +76,13 @@ func (w *world) engineReads() []contract.Case {
 	return []contract.Case{
 		{Tool: "docker_stacks", Key: "name", Want: `{"items": [
 			{"name": "moved", "state": "running", "note": "~/srv/moved/compose.yaml is not on the host"},
-			{"name": "old", "state": "down", "services": [], "note": "~down has no containers"},
+			{"name": "old", "state": "down", "services": [], "note": "~files are unknown"},
 			{"name": "shop", "state": "running", "files": ["/srv/shop/compose.yaml"], "note": null,
 			 "services": [{"name": "api", "container": "shop-api-1", "state": "running"}, {"name": "db", "health": "healthy"}]}]}`},
 		{Tool: "docker_stacks", Args: `{"stack": "shop"}`, Want: `{"total": 1}`},
+		{Tool: "docker_stack_config", Args: `{"stack": "shop"}`,
+			Want: `{"name": "shop", "state": "running", "loads": true, "differences": null, "notes": null, "files": [{"path": "/srv/shop/compose.yaml", "text": null}]}`},
+		{Name: "whose files are gone", Tool: "docker_stack_config", Args: `{"stack": "moved"}`, Want: `{"loads": null, "error": "~not on the host"}`},
 		{Tool: "docker_images", Want: `{"items": ["...", {"tags": ["localhost/box:1"], "size_mb": "1..5", "used_by": ["...", "web", "job"]}, {"tags": [], "used_by": ["staged"]}]}`},
 		{Tool: "docker_images", Args: `{"only_unused": true}`, Want: `{"total": 2, "items": ["...",
 			{"tags": ["localhost/spare:1", "localhost/spare:also"], "used_by": []}, {"tags": ["localhost:5000/staged:1"]}]}`},

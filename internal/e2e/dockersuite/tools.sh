@@ -12,6 +12,7 @@ image() {
 	for applet in sh sleep cat echo dd tail seq printf test touch head tr env rm; do ln -s busybox "$root/bin/$applet"; done
 	printf '#!/bin/sh\ntrap "exit ${1:-0}" TERM\nsleep 1000000 &\nwait\n' >"$root/bin/idle"
 	chmod +x "$root/bin/idle"
+	[[ $2 != *broken* ]] || printf '#!/bin/sh\necho migration failed\nexit 1\n' >"$root/bin/idle"
 	echo "$2" >"$root/version"
 	tar -C "$root" -c . | docker import -c 'ENV PATH=/bin' - "$1" >/dev/null
 }
@@ -25,6 +26,9 @@ publish() {
 	docker rmi "$registry/$1" >/dev/null
 	if [[ $old ]]; then docker tag "$old" "$registry/$1"; fi
 }
+
+# broken NAME:TAG publishes an image whose idle dies at once.
+broken() { publish "$1" "broken $RANDOM"; }
 
 # run NAME ARGS... starts a container, without a network unless ARGS begins with one.
 run() {
@@ -58,6 +62,13 @@ oom() {
 	docker wait "$1" >/dev/null
 	is "$1" State.OOMKilled true
 }
+
+# online NAME succeeds if a container has a network interface.
+online() { grep -q eth0 "/proc/$(field "$1" State.Pid)/net/dev"; }
+
+# files NAME writes /opt/stacks/NAME/compose.yaml from stdin, and stack NAME brings it up too.
+files() { mkdir -p "/opt/stacks/$1" && cat >"/opt/stacks/$1/compose.yaml"; }
+stack() { files "$1" && (cd "/opt/stacks/$1" && compose up -d 2>&1); }
 
 restarted() { [[ $(field "$1" RestartCount) -ge 3 ]]; }
 

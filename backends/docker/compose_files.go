@@ -1,0 +1,189 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"labhand/backends/machine"
+	"labhand/backends/yamlnode"
+	"labhand/schema"
+)
+
+// maxProjectFiles ends a chain of includes.
+const maxProjectFiles = 200
+
+// Source is a file that Compose reads for a project.
+type Source struct {
+	Path    string
+	Content []byte
+	// Env is set for .env and env_file, and Absent for a file that would count if it were there.
+	Env, Absent bool
+}
+
+// projectFiles is what labhand knows of a project without starting Compose.
+type projectFiles struct {
+	project   Project
+	sources   []Source
+	documents []*yaml.Node
+	variables variables
+	// incomplete is set if Compose may read a file that is not among the sources.
+	incomplete bool
+}
+
+// wanted is a file to read. Paths in a Compose file start at dir.
+type wanted struct {
+	path, dir string
+	role      role
+}
+
+type role int
+
+const (
+	composeFile   role = iota
+	variablesFile      // .env, which the Compose files draw on
+	serviceEnvFile
+)
+
+// ComposeFiles checks that a project's files can be read on the host.
+func (e *Engine) ComposeFiles(ctx context.Context, project Project) error {
+	_, err := e.readProject(ctx, project)
+	return err
+}
+
+// readProject reads a project's files, and those that they name. It returns what it has also beside an error.
+func (e *Engine) readProject(ctx context.Context, project Project) (*projectFiles, error) {
+	f := &projectFiles{project: project, variables: variables{}}
+	if err := e.onMachine(ctx); err != nil {
+		return f, err
+	}
+	if len(project.Files) == 0 {
+		return f, schema.Errorf(schema.Conflict, "the containers of %s don't say which files they came from", project.Name)
+	}
+	queue := schema.Each(project.EnvFiles, func(file string) wanted { return wanted{path: file, role: variablesFile} })
+	if len(queue) == 0 {
+		queue = []wanted{{path: path.Join(project.Dir, ".env"), role: variablesFile}}
+	}
+	for _, file := range project.Files {
+		queue = append(queue, wanted{file, project.Dir, composeFile})
+	}
+	for len(queue) > 0 {
+		if len(f.sources)+len(queue) > maxProjectFiles {
+			return f, schema.Errorf(schema.Conflict, "%s has more than %d files", project.Name, maxProjectFiles)
+		}
+		read, err := e.host.Machine.ReadFiles(ctx, schema.Each(queue, func(w wanted) string { return w.path })...)
+		if err != nil {
+			return f, err
+		}
+		var next []wanted
+		for _, w := range queue {
+			file := machine.File{Path: w.path, Err: fs.ErrNotExist}
+			if i := slices.IndexFunc(read, func(file machine.File) bool { return file.Path == w.path }); i >= 0 {
+				file = read[i]
+			}
+			// Whether another file may be missing is for Compose to say. Python's virtual environments are called .env too.
+			absent := !slices.Contains(project.Files, w.path) && (errors.Is(file.Err, fs.ErrNotExist) || isDirectory(file.Err))
+			if file.Err != nil && !absent {
+				return f, e.unreadable(file)
+			}
+			if !f.has(w.path) {
+				next = append(next, f.add(w, Source{w.path, file.Data, w.role != composeFile, absent})...)
+			}
+		}
+		queue = nil
+		for _, w := range next {
+			if !f.has(w.path) && !slices.Contains(queue, w) {
+				queue = append(queue, w)
+			}
+		}
+	}
+	return f, nil
+}
+
+func isDirectory(err error) bool {
+	return err != nil && strings.HasSuffix(err.Error(), "is a directory")
+}
+
+func (e *Engine) unreadable(file machine.File) error {
+	missing, closed := errors.Is(file.Err, fs.ErrNotExist), errors.Is(file.Err, fs.ErrPermission)
+	switch inHome := e.host.IsLocal() && (strings.HasPrefix(file.Path, "/home/") || strings.HasPrefix(file.Path, "/root/")); {
+	case inHome && (missing || closed):
+		return schema.Errorf(schema.Conflict, "%s was moved, or labhand's account may not see it", file.Path).
+			Hint("As a service, labhand needs the drop-in home.conf, and the right to enter that home")
+	case missing:
+		return schema.Errorf(schema.Conflict, "%s is not on the host: it was moved, or lives in a manager such as Portainer", file.Path)
+	case closed:
+		return schema.Errorf(schema.Conflict, "labhand's account may not read %s", file.Path).Hint("Compose runs as that account, so give it or its group the right to read the file")
+	default:
+		return schema.Errorf(schema.Conflict, "%s can't be read: %v", file.Path, file.Err)
+	}
+}
+
+func (f *projectFiles) has(file string) bool {
+	return slices.ContainsFunc(f.sources, func(s Source) bool { return s.Path == file })
+}
+
+// add takes in a file, and returns those that it names.
+func (f *projectFiles) add(w wanted, source Source) (named []wanted) {
+	f.sources = append(f.sources, source)
+	if w.role == variablesFile {
+		_ = f.variables.read(source.Content) // Compose reports the error
+	}
+	if w.role != composeFile {
+		return nil
+	}
+	document := yamlnode.Parse(source.Content)
+	f.documents = append(f.documents, document)
+	f.incomplete = f.incomplete || document == nil || bytes.Contains(source.Content, []byte("\n---"))
+	// A path is given alone, or as the key path of a mapping.
+	paths := func(list *yaml.Node, dir string) (all []string) {
+		for _, item := range yamlnode.Items(list) {
+			for _, text := range yamlnode.Texts(cmp.Or(yamlnode.Get(item, "path"), item)) {
+				if file, known := f.variables.path(text, dir, f.project.Dir); known {
+					all = append(all, file)
+				} else {
+					f.incomplete = true
+				}
+			}
+		}
+		return all
+	}
+	want := func(files []string, role role, dir string) {
+		for _, file := range files {
+			named = append(named, wanted{file, cmp.Or(dir, path.Dir(file)), role})
+		}
+	}
+	for _, include := range yamlnode.Items(yamlnode.Get(document, "include")) {
+		if files := paths(include, w.dir); len(files) > 0 {
+			dir := append(paths(yamlnode.Get(include, "project_directory"), w.dir), path.Dir(files[0]))[0]
+			env := paths(yamlnode.Get(include, "env_file"), w.dir)
+			if len(env) == 0 {
+				env = []string{path.Join(dir, ".env")}
+			}
+			want(env, variablesFile, dir)
+			want(files, composeFile, dir)
+		}
+	}
+	for _, service := range yamlnode.Pairs(yamlnode.Get(document, "services")) {
+		want(paths(yamlnode.Get(service, "extends", "file"), w.dir), composeFile, "")
+		want(paths(yamlnode.Get(service, "env_file"), w.dir), serviceEnvFile, "")
+		want(paths(yamlnode.Get(service, "label_file"), w.dir), serviceEnvFile, "")
+	}
+	return named
+}
+
+func (f *projectFiles) digest() string {
+	text := fmt.Appendf(nil, "%q", f.project)
+	for _, source := range f.sources {
+		text = fmt.Appendf(text, " %q %t %s", source.Path, source.Absent, schema.Digest(source.Content))
+	}
+	return schema.Digest(text)
+}

@@ -1,0 +1,89 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"labhand/backends/machine"
+	"labhand/backends/yamlnode"
+	"labhand/schema"
+)
+
+// ComposeSources reads files, and gives one Source for each. One that can't be read is Absent.
+func (e *Engine) ComposeSources(ctx context.Context, paths []string) ([]Source, error) {
+	if err := e.onMachine(ctx); err != nil {
+		return nil, err
+	}
+	files, err := e.host.Machine.ReadFiles(ctx, paths...)
+	read := byPath(files)
+	return schema.Each(paths, func(path string) Source {
+		file, exists := read[path]
+		return Source{Path: path, Content: file.Data, Absent: !exists || file.Err != nil}
+	}), err
+}
+
+func byPath(files []machine.File) map[string]machine.File {
+	all := map[string]machine.File{}
+	for _, file := range files {
+		all[file.Path] = file
+	}
+	return all
+}
+
+// ComposeProjects lists those of the known projects whose first file is still there, and then the
+// projects in the children of the host's stacks directories.
+func (e *Engine) ComposeProjects(ctx context.Context, known []Project) ([]Project, error) {
+	// Each list is in Compose's order of preference.
+	mainNames := []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
+	overrideNames := []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
+	patterns := schema.Each(known, func(p Project) string { return p.Files[0] })
+	for _, dir := range e.host.Config.Stacks {
+		patterns = append(patterns, path.Join(dir, "*", "*compose*.y*ml"), path.Join(dir, "*", ".env"))
+	}
+	if len(patterns) == 0 {
+		return nil, nil
+	}
+	if err := e.onMachine(ctx); errors.Is(err, ErrNoMachine) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	files, err := e.host.Machine.ReadFiles(ctx, patterns...)
+	read := byPath(files)
+	projects := schema.Where(known, func(p Project) bool { return read[p.Files[0]].Path != "" })
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(schema.Each(slices.Collect(maps.Keys(read)), path.Dir)))) {
+		if !slices.Contains(e.host.Config.Stacks, path.Dir(dir)) || strings.HasPrefix(path.Base(dir), ".") {
+			continue
+		}
+		first := func(names []string) []string {
+			found := schema.Where(schema.Each(names, func(name string) string { return path.Join(dir, name) }), func(file string) bool { return read[file].Path != "" })
+			return found[:min(len(found), 1)]
+		}
+		project, env := Project{Dir: dir, Files: first(mainNames)}, variables{}
+		_ = env.read(read[path.Join(dir, ".env")].Data) // it shows when the project is loaded
+		if len(project.Files) > 0 {
+			project.Files = append(project.Files, first(overrideNames)...)
+		}
+		if list := env["COMPOSE_FILE"]; list != "" {
+			project.Files = schema.Where(schema.Each(strings.Split(list, cmp.Or(env["COMPOSE_PATH_SEPARATOR"], ":")), func(name string) string {
+				file, _ := env.path(name, dir, dir)
+				return file
+			}), func(file string) bool { return file != "" })
+		}
+		name := path.Base(dir)
+		for _, file := range project.Files {
+			name = cmp.Or(substitute(yamlnode.Text(yamlnode.Parse(read[file].Data), "name"), env.lookup), name)
+		}
+		project.Name = strings.TrimLeft(regexp.MustCompile(`[^a-z0-9_-]`).ReplaceAllString(strings.ToLower(cmp.Or(env["COMPOSE_PROJECT_NAME"], name)), ""), "_-")
+		if len(project.Files) > 0 && project.Name != "" {
+			projects = append(projects, project)
+		}
+	}
+	return projects, err
+}

@@ -1,0 +1,40 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"labhand/schema"
+)
+
+func check(ctx context.Context, r reader) ([]schema.Finding, error) {
+	info, err := engineInfo(ctx, r, struct{}{})
+	if err != nil {
+		return nil, err
+	}
+	findings := []schema.Finding{{What: fmt.Sprintf("%s %s at %s", info.Engine, info.Version, info.Address)}}
+	if !info.memoryAccounting {
+		findings = append(findings, schema.Finding{What: "memory accounting", Minor: true, Fault: "The kernel's memory cgroup is off, so memory use and OOM kills " +
+			"are unknown. On a Raspberry Pi, add cgroup_enable=memory to cmdline.txt."})
+	}
+	if info.Compose == "" {
+		return append(findings, schema.Finding{What: "Compose", Minor: true, Fault: info.NoCompose + " Only the tools that read a stack's files need it."}), nil
+	}
+	findings = append(findings, schema.Finding{What: "Compose " + info.Compose})
+	all, err := containersOf(ctx, r)
+	if err != nil {
+		return findings, err
+	}
+	stacks, err := allStacks(ctx, r, all)
+	if err != nil {
+		findings = append(findings, schema.Finding{What: "the directories under stacks", Minor: true, Fault: schema.AsError(err).Reason()})
+	}
+	for _, name := range slices.Sorted(maps.Keys(stacks)) {
+		if err := r.ComposeFiles(ctx, stacks[name].project); err != nil {
+			findings = append(findings, schema.Finding{What: "the files of the stack " + name, Minor: true, Fault: schema.AsError(err).Reason()})
+		}
+	}
+	return findings, nil
+}

@@ -1,0 +1,143 @@
+package docker
+
+import (
+	"bytes"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"labhand/backends/docker"
+	"labhand/schema"
+)
+
+// Store keeps JSON files in the state directory.
+type Store interface {
+	Load(name string, value any) error
+	Update(name string, value any, change func() error) error
+}
+
+// keepImages is how long docker_prune spares the images of a record.
+const keepImages = 7 * 24 * time.Hour
+
+// memory is what labhand knows of one host's stacks beyond their containers. Every overview reads
+// its index, so the bulk is in a file for each stack.
+type memory struct {
+	store Store
+	host  string
+}
+
+type stackIndex struct {
+	Stacks map[string]stackEntry `json:"stacks"`
+	// Kept maps an image's id to the time until which a rollback may need it.
+	Kept map[string]time.Time `json:"kept_images"`
+}
+
+// stackEntry says where a stack's files are, and whether they loaded.
+type stackEntry struct {
+	Project docker.Project `json:"project"`
+	// Fault holds for as long as the files and the containers have these digests.
+	Fault      string            `json:"fault,omitempty"`
+	Files      map[string]string `json:"files,omitempty"`
+	Containers string            `json:"containers,omitempty"`
+}
+
+type snapshots struct {
+	// Seen is the stack as it last ran with files that resolved to it.
+	Seen snapshot `json:"seen"`
+	// Record is the stack before labhand last recreated its containers.
+	Record snapshot `json:"record"`
+}
+
+// snapshot is a stack at one time.
+type snapshot struct {
+	Project  docker.Project          `json:"project"`
+	Services map[string]serviceState `json:"services"`
+	// Files are those that it was started from. They are missing if labhand never saw them.
+	Files []fileState `json:"files"`
+
+	// These are set in a record.
+	Time    time.Time `json:"time,omitzero"`
+	Healthy bool      `json:"healthy,omitempty"`
+	// Sharers are the running containers that shared its networks.
+	Sharers []string `json:"sharers,omitempty"`
+}
+
+type fileState struct {
+	Path   string `json:"path"`
+	Digest string `json:"digest"`
+	// Content is kept only for a file that labhand may write.
+	Content []byte `json:"content,omitempty"`
+}
+
+func (m memory) file(stack string) string {
+	return "stacks-" + schema.Digest([]byte(m.host + "\n" + stack))[:16] + ".json"
+}
+
+func (m memory) index() (index stackIndex, err error) {
+	err = m.store.Load(m.file(""), &index)
+	return index, err
+}
+
+func (m memory) snapshots(stack string) (h snapshots, err error) {
+	err = m.store.Load(m.file(stack), &h)
+	return h, err
+}
+
+func (m memory) changeIndex(change func(*stackIndex)) error {
+	return changeFile(m.store, m.file(""), func(index *stackIndex) {
+		if index.Stacks == nil {
+			index.Stacks, index.Kept = map[string]stackEntry{}, map[string]time.Time{}
+		}
+		change(index)
+	})
+}
+
+func (m memory) changeSnapshots(stack string, change func(*snapshots)) error {
+	return changeFile(m.store, m.file(stack), change)
+}
+
+// changeFile takes the store's lock only if there is something new to write.
+func changeFile[T any](store Store, name string, change func(*T)) error {
+	var trial, value T
+	if err := store.Load(name, &trial); err != nil {
+		return err
+	}
+	before, _ := json.Marshal(trial) // it has just been decoded
+	change(&trial)
+	if after, err := json.Marshal(trial); err != nil || bytes.Equal(before, after) {
+		return err
+	}
+	return store.Update(name, &value, func() error {
+		change(&value)
+		return nil
+	})
+}
+
+// transientStore forgets when the program ends.
+type transientStore struct {
+	updating sync.Mutex
+	files    sync.Map
+}
+
+func (s *transientStore) Load(name string, value any) error {
+	if data, ok := s.files.Load(name); ok {
+		return json.Unmarshal(data.([]byte), value)
+	}
+	return nil
+}
+
+func (s *transientStore) Update(name string, value any, change func() error) error {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	if err := s.Load(name, value); err != nil {
+		return err
+	}
+	if err := change(); err != nil {
+		return err
+	}
+	data, err := json.Marshal(value)
+	if err == nil {
+		s.files.Store(name, data)
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package docker
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"labhand/schema"
+)
+
+type stackDetail struct {
+	Name        string           `json:"name"`
+	State       string           `json:"state" help:"As in docker_stacks"`
+	Loads       *bool            `json:"loads" help:"Absent if labhand can't read the files, or has no Compose"`
+	Error       string           `json:"error,omitempty"`
+	Differences []serviceDiff    `json:"differences,omitempty" help:"What docker_stack_up would change. Absent if the files resolve to what runs"`
+	Notes       []string         `json:"notes,omitempty"`
+	RecordedAt  time.Time        `json:"rollback_to" help:"The time of the record that docker_stack_rollback returns to"`
+	Files       []stackFile      `json:"files"`
+	Skipped     []schema.Skipped `json:"skipped,omitempty"`
+}
+
+type serviceDiff struct {
+	Title string   `json:"title"`
+	Lines []string `json:"lines" help:"- is what runs, and + what the files say"`
+}
+
+type stackFile struct {
+	Path string `json:"path"`
+	Text string `json:"text,omitempty" help:"Only where the host's files allow reading"`
+}
+
+func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetail, error) {
+	st, err := findStack(ctx, r, in.Stack)
+	if err != nil {
+		return stackDetail{}, err
+	}
+	statuses, skipped := statusesOf(ctx, r, st.members)
+	v, err := open(ctx, r, st, "")
+	d := stackDetail{Name: st.name, State: st.state(statuses), RecordedAt: v.Record.Time, Skipped: skipped}
+	d.Files = schema.Each(distinct(append(schema.NamesOf(sourcesOf(v.config)), st.project.Files...)), func(path string) stackFile { return stackFile{Path: path} })
+	switch {
+	case schema.Is(err, schema.Failed):
+		d.Loads, d.Error = new(false), schema.AsError(err).Reason()
+		return d, nil
+	case schema.Is(err, schema.Conflict):
+		d.Error = schema.AsError(err).Reason()
+		return d, nil
+	case err != nil:
+		return d, err
+	}
+	d.Loads = new(true)
+	services := v.defaultServices()
+	if err := v.compare(ctx, r, services); err != nil {
+		return d, err
+	}
+	resources, err := compareResources(ctx, r, v.config, services)
+	if err != nil {
+		return d, err
+	}
+	details, unseen := v.differences.details(nil)
+	d.Differences = schema.Each(details, func(detail schema.Detail) serviceDiff { return serviceDiff{detail.Title, detail.Lines} })
+	d.Notes = append(unseen, resources.unlike...)
+	for _, c := range st.members {
+		if definitionOf(v.config, serviceOf(c)) == nil {
+			d.Notes = append(d.Notes, "The service "+serviceOf(c)+" is no longer in the files, but has the container "+nameOf(c)+".")
+		}
+	}
+	inUse := func(service string) bool { return slices.Contains(services, service) }
+	for _, refusal := range []error{v.config.CheckVariables(inUse), v.differences.checkMounts(v.config)} {
+		if refusal != nil {
+			d.Notes = append(d.Notes, "docker_stack_up would refuse: "+schema.AsError(refusal).Reason())
+		}
+	}
+	return d, nil
+}
+
+type stackConfigInput struct {
+	Stack string `json:"stack" arg:"required,name" from:"docker_stacks.name"`
+}
