@@ -7,6 +7,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"labhand/backends/docker"
+	"labhand/backends/hosted"
 	"labhand/schema"
 )
 
@@ -27,4 +28,12 @@ func (c *Client) Container(ctx context.Context, id string) (container.InspectRes
 	ctx, cancel := context.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	return c.engine.Inspect(ctx, id)
+}
+
+// Hosted lists the containers that run.
+func (c *Client) Hosted(ctx context.Context) (hosted.Engine, error) {
+	if c.engine == nil {
+		return hosted.Engine{}, schema.Errorf(schema.NotFound, "no container engine is known")
+	}
+	return hosted.Look(ctx, c.engine)
 }

@@ -89,3 +89,12 @@ func (c *Client) environment(ctx context.Context, service string) (env Env, err 
 // Parallel is how many calls one task has on the bus at once. It hides the round trips of SSH,
 // and keeps several tasks within the 128 open calls that D-Bus allows a connection.
 const Parallel = 8
+
+// HoldsData reports whether a directory has anything in it.
+func (c *Client) HoldsData(ctx context.Context, dir string) (bool, error) {
+	out, err := machine.Output(ctx, c.machine, "ls", "-A", "--", dir+"/")
+	if exit, ok := errors.AsType[*machine.ExitError](err); ok && strings.Contains(exit.Stderr, "No such file") {
+		return false, nil
+	}
+	return len(out) > 0, err
+}

@@ -3,8 +3,11 @@ package systemd
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"time"
+
+	"labhand/schema"
 )
 
 // Unit is what systemd knows of one unit. A name that it does not know has LoadState not-found.
@@ -27,6 +30,10 @@ type Unit struct {
 
 	Requires, Wants, Conflicts, StopsWith, ReloadsWith []string
 	Triggers, TriggeredBy, OnSuccess, OnFailure        []string
+	// NeededBy are the units that start it when they start.
+	NeededBy []string
+	// Where is the directory of a mount.
+	Where string
 
 	Service
 	Timer
@@ -34,7 +41,7 @@ type Unit struct {
 
 // Service holds what units with processes have.
 type Service struct {
-	Type, User, Restart, Status string
+	Type, User, Restart, Status, WorkingDirectory string
 	// Commands are those of ExecStart, and Hooks those of the other Exec settings.
 	Commands, Hooks [][]string
 	MainPID         int
@@ -61,6 +68,19 @@ func (u Unit) AwaitsRestart() bool { return strings.HasPrefix(u.SubState, "auto-
 // Exists is false for a name that has no file, and is neither running nor failed.
 func (u Unit) Exists() bool { return u.LoadState != "not-found" || u.ActiveState != "inactive" }
 
+// Object identifies a unit by its file too: another file under the same name is another unit.
+func (u Unit) Object() schema.Object {
+	object := schema.Object{Name: u.Name, ID: u.FragmentPath}
+	for _, name := range u.Names {
+		for _, alias := range []string{name, strings.TrimSuffix(name, ".service")} {
+			if !slices.Contains(object.Names(), alias) {
+				object.Aliases = append(object.Aliases, alias)
+			}
+		}
+	}
+	return object
+}
+
 // Unit reads a unit by any of its full names.
 func (c *Client) Unit(ctx context.Context, name string) (Unit, error) {
 	p, err := ask(ctx, c, func(b *bus) (properties, error) { return b.GetAllPropertiesContext(ctx, name) })
@@ -81,6 +101,7 @@ func (c *Client) Unit(ctx context.Context, name string) (Unit, error) {
 		StopsWith:   p.names("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo"),
 		ReloadsWith: p.names("PropagatesReloadTo"),
 		Triggers:    p.names("Triggers"), TriggeredBy: p.names("TriggeredBy"), OnSuccess: p.names("OnSuccess"), OnFailure: p.names("OnFailure"),
+		NeededBy: p.names("RequiredBy", "WantedBy", "BoundBy", "UpheldBy"), Where: p.text("Where"),
 		Service: p.service(), Timer: p.timer(),
 	}
 	for _, key := range []string{"SuccessAction", "FailureAction", "StartLimitAction", "JobTimeoutAction"} {
@@ -94,7 +115,8 @@ func (c *Client) Unit(ctx context.Context, name string) (Unit, error) {
 func (p properties) service() Service {
 	s := Service{
 		User: p.text("User"), Restart: p.text("Restart"), Status: p.text("StatusText"),
-		Commands: p.commands("ExecStart"), Hooks: p.commands("ExecCondition", "ExecStartPre", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost"),
+		WorkingDirectory: strings.TrimLeft(p.text("WorkingDirectory"), "!-"), // the mark of a directory that may be missing
+		Commands:         p.commands("ExecStart"), Hooks: p.commands("ExecCondition", "ExecStartPre", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost"),
 		MainPID: int(get[uint32](p, "MainPID")), Started: p.time("ExecMainStartTimestamp"), Type: p.text("Type"),
 		Restarts: int(get[uint32](p, "NRestarts")), RestartDelay: time.Duration(get[uint64](p, "RestartUSec")) * time.Microsecond,
 		Memory: p.amount("MemoryCurrent"), MemoryMax: p.amount("MemoryMax"), CPU: p.amount("CPUUsageNSec"), Tasks: p.amount("TasksCurrent"),

@@ -3,21 +3,24 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
 
 	"labhand/backends/docker"
 	"labhand/backends/linux"
+	"labhand/backends/systemd"
 )
 
 // namesPatience is short, since these tools are most needed when Docker hangs.
 const namesPatience = 2 * time.Second
 
-// backend is a host, and its Docker engine if labhand serves that.
+// backend is a host, its systemd, and its Docker engine if labhand serves that.
 type backend struct {
 	*linux.Host
 	engine *docker.Engine
+	units  *systemd.Client
 }
 
 // ContainerNames gives containers' names by their short ids. Where the engine does not answer it
@@ -44,9 +47,9 @@ func (b backend) ContainerNames(ctx context.Context) map[string]string {
 // Close implements io.Closer.
 func (b backend) Close() error {
 	if b.engine == nil {
-		return nil
+		return b.units.Close()
 	}
-	return b.engine.Close()
+	return errors.Join(b.units.Close(), b.engine.Close())
 }
 
 // containerNamer turns ids into names. It asks the engine once, and only if there is a container.

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"labhand/backends/docker"
+	"labhand/backends/hosted"
 	"labhand/backends/linux"
 	"labhand/backends/machine"
+	"labhand/backends/systemd"
 	"labhand/schema"
 )
 
@@ -21,6 +23,8 @@ type reader interface {
 	DirSizes(ctx context.Context, dir string) (linux.DirSizes, error)
 	Processes(ctx context.Context) (all []linux.Process, hidden bool, err error)
 	ContainerNames(ctx context.Context) map[string]string
+	Hosted(ctx context.Context) (hosted.Engine, error)
+	Services(ctx context.Context) ([]schema.Effect, error)
 	ProcessesHidden(ctx context.Context) (bool, error)
 	Listeners(ctx context.Context) (listeners []linux.Listener, seesAll bool, err error)
 }
@@ -32,9 +36,10 @@ func New(hosts []machine.Host) *schema.Module {
 		m.Shared = append(m.Shared, h.Machine) // for Docker and systemd too
 		if h.Offers("host") {
 			m.AddTarget(h.Name, h.Address(), h.Config.TargetConfig, func() (reader, backend, error) {
-				b := backend{Host: linux.New(h.Machine, h.Config.Deadline())}
+				b := backend{Host: linux.New(h.Machine, h.Config.Deadline()), units: systemd.New(h.Machine)}
 				if h.Offers("docker") {
 					b.engine = docker.New(h)
+					b.units.WithEngine(b.engine)
 				}
 				return b, b, nil
 			})
@@ -58,6 +63,7 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Problems(m, "host_status", statusProblems)
 	schema.Lookup(m, "host_status", lookupHost)
 	schema.Lookup(m, "host_ports", lookupListeners)
+	schema.Inventory(m, "host_status", inventory)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "machine server box linux"

@@ -77,20 +77,22 @@ func alsoOf(ctx context.Context, r reader, u systemd.Unit) ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, "@.") }), nil
 }
 
-func enable(ctx context.Context, c *systemd.Client, u systemd.Unit) (unitChange, error) {
+func enable(ctx context.Context, c *systemd.Client, u systemd.Unit) (reversibleChange, error) {
 	changed, err := c.Enable(ctx, u.Name)
 	if err != nil {
-		return unitChange{}, err
+		return reversibleChange{}, err
 	}
-	return installed(ctx, c, u, changed)
+	change, err := installed(ctx, c, u, changed)
+	return change.undoneBy("systemd_disable", u.FileState == "disabled"), err
 }
 
-func disable(ctx context.Context, c *systemd.Client, u systemd.Unit) (unitChange, error) {
+func disable(ctx context.Context, c *systemd.Client, u systemd.Unit) (reversibleChange, error) {
 	changed, err := c.Disable(ctx, u.Name, strings.HasSuffix(u.FileState, "-runtime"))
 	if err != nil {
-		return unitChange{}, err
+		return reversibleChange{}, err
 	}
-	return installed(ctx, c, u, changed)
+	change, err := installed(ctx, c, u, changed)
+	return change.undoneBy("systemd_enable", u.FileState == "enabled"), err
 }
 
 func installed(ctx context.Context, c *systemd.Client, u systemd.Unit, changed bool) (unitChange, error) {

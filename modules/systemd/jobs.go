@@ -15,6 +15,8 @@ import (
 type job struct {
 	verb systemd.Verb
 	unit string
+	// reversible is set if the opposite job would put back all that this one takes down.
+	reversible bool
 }
 
 type unitChange struct {
@@ -27,6 +29,29 @@ type unitChange struct {
 	PID         int      `json:"pid,omitempty"`
 	FileState   string   `json:"file_state,omitempty"`
 	TriggeredBy []string `json:"triggered_by,omitempty" help:"Active timers, sockets and paths that may start it again"`
+}
+
+// reversibleChange is a unitChange that may have an undo.
+type reversibleChange struct {
+	unitChange
+	Undo *schema.Call `json:"undo"`
+}
+
+func (c unitChange) undoneBy(tool string, possible bool) reversibleChange {
+	if !c.Changed || !possible {
+		return reversibleChange{unitChange: c}
+	}
+	return reversibleChange{c, schema.Undo(tool, "unit", c.Name)}
+}
+
+func start(ctx context.Context, c *systemd.Client, j job) (reversibleChange, error) {
+	change, err := runJob(ctx, c, j)
+	return change.undoneBy("systemd_stop", j.reversible && change.State == "active"), err
+}
+
+func stop(ctx context.Context, c *systemd.Client, j job) (reversibleChange, error) {
+	change, err := runJob(ctx, c, j)
+	return change.undoneBy("systemd_start", j.reversible), err
 }
 
 func changeOf(u systemd.Unit, changed bool) unitChange {
@@ -46,6 +71,9 @@ func planJob(verb systemd.Verb) func(context.Context, reader, unitInput) (schema
 		if err != nil {
 			return plan, err
 		}
+		if verb != systemd.Stop {
+			plan.Sources = sourcesOf(ctx, r, u)
+		}
 		x, err := reachOf(ctx, r, verb, u)
 		if err != nil {
 			return plan, err
@@ -57,7 +85,11 @@ func planJob(verb systemd.Verb) func(context.Context, reader, unitInput) (schema
 		if err := cmp.Or(spareHost(ctx, r, u, starting, stopping), allowed(verb, u)); err != nil {
 			return plan, err
 		}
-		return schema.Plan[job]{Summary: describeJob(verb, u, x), Objects: objectsOf(x.all(u)...), Stops: len(stopping) > 0, Data: job{verb, u.Name}}, nil
+		plan.Summary, plan.Drifts, plan.Objects, plan.Stops = describeJob(verb, u, x), stateDrift(u), objectsOf(x.all(u)...), verb == systemd.Stop
+		// A transient unit is gone once it has stopped, and the engine does not bring every container back.
+		plan.Data = job{verb, u.Name, len(x.along)+len(x.stopped) == 0 && u.FileState != "transient" && (verb != systemd.Stop || !touch{u, verb}.isEngine())}
+		addEffects(ctx, r, &plan, u, x)
+		return plan, nil
 	}
 }
 

@@ -89,7 +89,7 @@ func loggedUnit(ctx context.Context, r reader, name string) (string, error) {
 			return "", missing(ctx, r, u.Name)
 		}
 	}
-	return u.Name, schema.Touch(ctx, objectOf(u))
+	return u.Name, schema.Touch(ctx, u.Object())
 }
 
 // search gives the newest q.Limit lines that hold a text, oldest first.

@@ -10,7 +10,8 @@ import (
 func planReset(ctx context.Context, r reader, in unitInput) (schema.Plan[systemd.Unit], error) {
 	u, err := resolve(ctx, r, in.Unit)
 	return schema.Plan[systemd.Unit]{
-		Summary: "Clear the failed state and the restart count of " + u.Name + " (now " + u.ActiveState + ")", Objects: objectsOf(u), Data: u,
+		Summary: "Clear the failed state and the restart count of " + u.Name + " (now " + u.ActiveState + ")", Objects: objectsOf(u),
+		Drifts: stateDrift(u), Data: u,
 	}, err
 }
 
@@ -27,9 +28,11 @@ type daemonReloaded struct {
 	BrokenUnits []string `json:"broken_units" help:"Loaded units whose files have an error"`
 }
 
+func managerObject() schema.Object { return schema.Object{Name: "systemd"} }
+
 func planDaemonReload(ctx context.Context, r reader, _ struct{}) (schema.Plan[struct{}], error) {
 	_, err := r.Version(ctx)
-	return schema.Plan[struct{}]{Summary: "Have systemd reread all unit files, which restarts nothing", Objects: []schema.Object{{Name: "systemd"}}}, err
+	return schema.Plan[struct{}]{Summary: "Have systemd reread all unit files, which restarts nothing", Objects: []schema.Object{managerObject()}}, err
 }
 
 func daemonReload(ctx context.Context, c *systemd.Client, _ struct{}) (daemonReloaded, error) {

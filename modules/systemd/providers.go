@@ -2,6 +2,7 @@ package systemd
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,6 +51,19 @@ func lookup(ctx context.Context, r reader, query string) (schema.Report, error) 
 		}
 	}
 	return report, err
+}
+
+// inventory has each unit under its own names, and an alias as a unit of its own.
+func inventory(ctx context.Context, r reader) ([]schema.Object, error) {
+	units, err := r.Loaded(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files, err := r.Installed(ctx, "")
+	names := slices.AppendSeq(schema.Each(units, func(u systemd.Listed) string { return u.Name }), maps.Keys(files))
+	slices.Sort(names)
+	objects := schema.Each(slices.Compact(names), func(name string) schema.Object { return systemd.Unit{Name: name, Names: []string{name}}.Object() })
+	return append(objects, managerObject()), err
 }
 
 func checks(ctx context.Context, r reader) ([]schema.Finding, error) {

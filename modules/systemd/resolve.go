@@ -22,7 +22,7 @@ func resolve(ctx context.Context, r reader, name string) (systemd.Unit, error) {
 	if !u.Exists() {
 		return u, missing(ctx, r, u.Name)
 	}
-	return u, schema.Touch(ctx, objectOf(u))
+	return u, schema.Touch(ctx, u.Object())
 }
 
 func load(ctx context.Context, r reader, name string) (systemd.Unit, error) {
@@ -64,35 +64,23 @@ func missing(ctx context.Context, r reader, name string) error {
 
 func shortName(name string) string { return strings.TrimSuffix(name, ".service") }
 
-// objectOf identifies a unit by its file too: another file under the same name is another unit.
-func objectOf(u systemd.Unit) schema.Object {
-	object := schema.Object{Name: u.Name, ID: u.FragmentPath}
-	for _, name := range u.Names {
-		for _, alias := range []string{name, shortName(name)} {
-			if !slices.Contains(object.Names(), alias) {
-				object.Aliases = append(object.Aliases, alias)
-			}
-		}
-	}
-	return object
-}
-
 func objectsOf(units ...systemd.Unit) []schema.Object {
 	var objects []schema.Object
 	for _, u := range units {
 		if !slices.Contains(schema.NamesOf(objects), u.Name) {
-			objects = append(objects, objectOf(u))
+			objects = append(objects, u.Object())
 		}
 	}
 	return objects
 }
 
+const mostInSentence = 12
+
 // nameList names units in a sentence.
 func nameList(units []systemd.Unit) string {
-	const most = 12
 	names := schema.NamesOf(objectsOf(units...))
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and " + schema.Count(len(names)-most, "other unit")
+	if len(names) > mostInSentence {
+		return strings.Join(names[:mostInSentence], ", ") + " and " + schema.Count(len(names)-mostInSentence, "other unit")
 	}
 	return strings.Join(names, ", ")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"labhand/backends/docker"
+	"labhand/backends/hosted"
 	"labhand/backends/machine"
 	"labhand/backends/systemd"
 	"labhand/schema"
@@ -25,6 +26,8 @@ type reader interface {
 	Files(ctx context.Context, u systemd.Unit) ([]machine.File, error)
 	Environments(ctx context.Context, units ...string) (map[string]systemd.Env, error)
 	Container(ctx context.Context, id string) (container.InspectResponse, error)
+	Hosted(ctx context.Context) (hosted.Engine, error)
+	HoldsData(ctx context.Context, dir string) (bool, error)
 	JournalAccess(ctx context.Context) error
 	Journal(ctx context.Context, q systemd.Query) ([]systemd.Entry, bool, error)
 	Failures(ctx context.Context, window schema.Window) ([]systemd.Entry, bool, error)
@@ -58,9 +61,9 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Read(m, "systemd_boots", "List the host's boots, and whether each ended cleanly.", listBoots).
 		Keywords("last reboot, reboot history, power cut, power loss, crash, unexpected restart, unclean shutdown, list-boots")
 
-	schema.Write(m, "systemd_start", "Start a unit and check that it stays up.", planJob(systemd.Start), runJob).
+	schema.Write(m, "systemd_start", "Start a unit and check that it stays up.", planJob(systemd.Start), start).
 		Keywords("start service, systemctl start, bring up, launch daemon, turn on, run now, trigger job, mount")
-	schema.Write(m, "systemd_stop", "Stop a unit, and the units that need it.", planJob(systemd.Stop), runJob).
+	schema.Write(m, "systemd_stop", "Stop a unit, and the units that need it.", planJob(systemd.Stop), stop).
 		Keywords("stop service, systemctl stop, take down, halt daemon, turn off, shut down service, end, unmount")
 	schema.Write(m, "systemd_restart", "Restart a unit and check that it stays up.", planJob(systemd.Restart), runJob).
 		Keywords("restart service, systemctl restart, bounce, kick daemon, stuck service, hung, cycle, off and on again")
@@ -78,6 +81,7 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Problems(m, "systemd_units", problems)
 	schema.Events(m, "systemd_logs", events)
 	schema.Lookup(m, "systemd_units", lookup)
+	schema.Inventory(m, "systemd_units", inventory)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "service unit daemon systemctl journal"

@@ -25,6 +25,14 @@ func Suite(boot rig.Booter) contract.Suite {
 			Snapshot: func(t *testing.T) string {
 				return w.lab.Sh(t, "systemctl show -P ActiveState multi-user.target shop; ls -R /mnt/fine")
 			},
+			// A host that is going down has nothing up.
+			Up: func(*testing.T) map[string]string {
+				up, err := w.lab.Try(`! systemctl list-jobs | grep -q reboot.target && printf '%s\n' $(docker ps --format '{{.Names}}') {shop,names,fat,busy,ssh,docker}.service`)
+				if err != nil {
+					return nil
+				}
+				return rig.Pairs(up)
+			},
 			Secrets: []string{"env-s3cret-3d90b7", "arg-s3cret-6c15e2"},
 		}
 	}}
@@ -85,6 +93,10 @@ func (w *world) cases() []contract.Case {
 			Setup: func(t *testing.T) {
 				w.lab.Sh(t, `systemd-run -q -u brake -r -p After='ssh.service dbus.service systemd-user-sessions.service user.slice' \
 					-p ExecStop='/bin/sh -c "until test -e /run/release; do sleep 0.1; done"' true`)
+			},
+			Drift: func(t *testing.T) func() {
+				w.lab.Sh(t, "systemd-run -q -u newcomer sleep infinity")
+				return func() { w.lab.Sh(t, "systemctl stop newcomer") }
 			},
 			After: func(t *testing.T) {
 				w.lab.Await(t, "systemctl list-jobs | grep reboot.target")

@@ -21,7 +21,7 @@ func Suite(boot rig.Booter) contract.Suite {
 		w.lab = boot(t)
 		plant(t, w.lab)
 		return contract.World{
-			Setup: w.lab.Setup(rig.Host{}), Snapshot: w.snapshot, Break: w.breakBus,
+			Setup: w.lab.Setup(rig.Host{}), Snapshot: w.snapshot, Up: w.up, Break: w.breakBus,
 			DeadTarget: `hosts: {dead: {ssh: "127.0.0.1:1"}}`,
 			Secrets:    []string{"env-s3cret-5f1e9c", "odd-s3cret-0b22d4", "old-s3cret-93c1aa", "file-s3cret-77aa31", "cred-s3cret-41d7e0", "arg-s3cret-c40a18"},
 		}
@@ -38,6 +38,22 @@ func plant(t *testing.T, lab *rig.Lab) {
 func (w *world) snapshot(t *testing.T) string {
 	return w.lab.Sh(t, `cd /etc/systemd/system; find . -type l | sort; ls /run/web-reloaded /run/once-ran 2>/dev/null || true
 		systemctl show -p Id,ActiveState,InvocationID,NeedDaemonReload $(find . -maxdepth 1 -type f -printf '%f\n' | sort) ssh.service`)
+}
+
+// up leaves out what is meant to end or to loop.
+func (w *world) up(t *testing.T) map[string]string {
+	return rig.Pairs(w.lab.Sh(t, `for unit in web worker helper idle stubborn flapping rival ssh docker containerd compose@dns; do
+			! systemctl -q is-active $unit || echo $unit.service $(systemctl show -P InvocationID $unit)
+		done
+		! systemctl -q is-active docker || docker ps -q | xargs -r docker inspect --format '{{slice .Name 1}} {{.State.StartedAt}}'`))
+}
+
+// drift is a case's Drift: a script, and the one that puts the world back.
+func (w *world) drift(script, restore string) func(*testing.T) func() {
+	return func(t *testing.T) func() {
+		w.lab.Sh(t, script)
+		return func() { w.lab.Sh(t, restore) }
+	}
 }
 
 func (w *world) breakBus(t *testing.T, fault contract.Fault) rig.Setup {
