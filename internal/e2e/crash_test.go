@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -13,6 +16,7 @@ import (
 	"time"
 
 	"labhand/internal/e2e/rig"
+	"labhand/internal/gate"
 )
 
 const tallyhand = "./internal/e2e/tallyhand"
@@ -55,7 +59,7 @@ func TestOfManyProcessesHoldingOneApprovalExactlyOneRunsIt(t *testing.T) {
 func TestKillingAtAnyStepNeverRunsAChangeTwiceOrUnapprovedOrUnaudited(t *testing.T) {
 	t.Parallel()
 	l := rig.New(t, rig.Setup{Main: tallyhand, Config: "limits: {pending: 500}"})
-	const changes, processes, steps = 200, 20, 10
+	const changes, processes, steps = 200, 20, 20
 	ids, repeats := make([]string, changes), make([]rig.Output, changes)
 	var wg sync.WaitGroup
 	for p := range processes {
@@ -70,10 +74,8 @@ func TestKillingAtAnyStepNeverRunsAChangeTwiceOrUnapprovedOrUnaudited(t *testing
 				if i < changes/2 {
 					victim.Env = append(os.Environ(), fmt.Sprint("TALLY_DIE_AT=", 1+i/4%steps))
 					_ = victim.Run()
-				} else if victim.Start() == nil {
-					timer := time.AfterFunc(time.Duration(random.Int64N(int64(400*time.Millisecond))), func() { _ = victim.Process.Kill() })
-					_ = victim.Wait()
-					timer.Stop()
+				} else {
+					killWithin(victim, random, 400*time.Millisecond)
 				}
 				repeats[i] = l.Try(t, call...)
 			}
@@ -105,6 +107,75 @@ func TestKillingAtAnyStepNeverRunsAChangeTwiceOrUnapprovedOrUnaudited(t *testing
 	}
 	if unknown == 0 {
 		t.Error("no process was killed while it ran a change")
+	}
+}
+
+// Each of 120 plans has three steps. Its process is killed at one of its own steps, or after a random time.
+func TestKillingAPlanNeverRunsAStepTwiceOrOutOfOrderOrUnaudited(t *testing.T) {
+	t.Parallel()
+	l := rig.New(t, rig.Setup{Main: tallyhand, Config: "limits: {pending: 500}"})
+	const plans, processes, points = 120, 10, 60
+	name := func(plan, step int) string { return fmt.Sprintf("p%d.%d", plan, step) }
+	ids, repeats := make([]string, plans), make([]rig.Output, plans)
+	var wg sync.WaitGroup
+	for p := range processes {
+		wg.Go(func() {
+			random := rand.New(rand.NewPCG(uint64(p), 1))
+			for i := p; i < plans; i += processes {
+				const step = `{"tool":"tally_add","args":{"name":%q}}`
+				call := []string{"call", "lab_plan", fmt.Sprintf("steps=["+step+","+step+","+step+"]", name(i, 1), name(i, 2), name(i, 3)), "--json"}
+				ids[i] = ask(t, l, call[1:]...)
+				l.Run(t, "approve", ids[i], "--yes")
+				if victim := l.Command(call...); i < points {
+					victim.Env = append(os.Environ(), fmt.Sprint("TALLY_DIE_AT=", 1+i))
+					_ = victim.Run()
+				} else {
+					killWithin(victim, random, 400*time.Millisecond)
+				}
+				repeats[i] = l.Try(t, call...)
+			}
+		})
+	}
+	wg.Wait()
+
+	var requests []gate.Listed
+	if err := json.Unmarshal([]byte(l.Run(t, "approvals", "--all", "--json")), &requests); err != nil {
+		t.Fatal(err)
+	}
+	lines, _ := os.ReadFile(filepath.Join(l.Dir, "tally"))
+	audit, seen := l.Run(t, "audit", "--json"), map[string]bool{}
+	for i, id := range ids {
+		request := requests[slices.IndexFunc(requests, func(r gate.Listed) bool { return r.ID == id })]
+		var ran []string
+		for line := range strings.FieldsSeq(string(lines)) {
+			if strings.HasPrefix(line, fmt.Sprintf("p%d.", i)) {
+				ran = append(ran, line)
+			}
+		}
+		if len(ran) > 3 || !slices.Equal(ran, []string{name(i, 1), name(i, 2), name(i, 3)}[:len(ran)]) {
+			t.Fatalf("plan %d ran %v", i, ran)
+		}
+		for n, step := range request.Steps {
+			intent := regexp.MustCompile(fmt.Sprintf(`"event":"intent".*"request":"%s","step":%d,`, id, n+1)).MatchString(audit)
+			if made := n < len(ran); made && !intent || step.Status != "outcome_unknown" && made != (step.Status == "done") {
+				t.Errorf("plan %d ran %v, and step %d is %s, with an intent: %v", i, ran, n+1, step.Status, intent)
+			}
+			seen[fmt.Sprint(n+1, " ", step.Status)] = true
+		}
+		if len(ran) < 3 && !strings.Contains(repeats[i].Stderr, "Steps: 1 tally_add: ") {
+			t.Errorf("plan %d stopped without a word: %+v", i, repeats[i])
+		}
+	}
+	if !seen["1 outcome_unknown"] || !seen["2 outcome_unknown"] || !seen["3 outcome_unknown"] || !seen["3 done"] {
+		t.Errorf("the kills missed a step: %v", seen)
+	}
+}
+
+func killWithin(victim *exec.Cmd, random *rand.Rand, limit time.Duration) {
+	if victim.Start() == nil {
+		timer := time.AfterFunc(time.Duration(random.Int64N(int64(limit))), func() { _ = victim.Process.Kill() })
+		_ = victim.Wait()
+		timer.Stop()
 	}
 }
 

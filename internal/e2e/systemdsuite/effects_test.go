@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"labhand/internal/e2e/rig"
-	"labhand/schema/jsontree"
 )
 
 const stackWorld = `image=$(docker inspect -f '{{.Config.Image}}' web)
@@ -45,10 +44,7 @@ func TestAUnitsPlanNamesTheContainersAndDataThatItReaches(t *testing.T) {
 		{"systemd_start", "mnt-data.mount", `{"effects": [{"name": "/mnt/data", "what": "~hides"}]}`},
 		{"systemd_start", "mnt-empty.mount", `{"effects": null, "unseen": null}`},
 	} {
-		got, _ := jsontree.Parse([]byte(operator.Run(t, "call", c.tool, "unit="+c.unit, "--dry-run", "--json")))
-		if err := rig.Match(c.want, got); err != nil {
-			t.Errorf("%s %s: %v\nin %s", c.tool, c.unit, err, got.JSON())
-		}
+		operator.Preview(t, c.tool, "unit="+c.unit).Want(t, c.want)
 	}
 
 	denying := rig.Launch(t, lab.Setup(rig.Host{Config: `rules: [{object: blocker, action: deny}, {action: auto}]`}))
