@@ -82,7 +82,7 @@ A parameter in **bold** is required. A list also takes ` + "`limit` and `offset`
 		fmt.Fprintf(&out, "| %s | %d | %s |\n", p.Name, schema.MenuBytes(menu), strings.Join(schema.ToolNames(menu), ", "))
 	}
 	cell := strings.NewReplacer("|", `\|`, "*", `\*`, "<", "&lt;").Replace
-	for _, m := range g.Modules() {
+	for _, m := range schema.Where(g.Modules(), func(m *schema.Module) bool { return len(m.Tools) > 0 }) {
 		fmt.Fprintf(&out, "\n## %s\n\n| Tool | Tier | Does | Parameters |\n|---|---|---|---|\n", m.Name)
 		for _, tool := range m.Tools {
 			var params []string

@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"labhand/backends/machine"
 	"labhand/internal/cli"
@@ -12,6 +13,7 @@ import (
 	"labhand/internal/lab"
 	"labhand/internal/notify"
 	"labhand/internal/state"
+	"labhand/modules/commands"
 	"labhand/modules/docker"
 	"labhand/modules/host"
 	"labhand/modules/mssql"
@@ -26,11 +28,12 @@ func main() { os.Exit(cli.Main(catalogue)) }
 // catalogue lists the modules' config sections, and the modules in the order of the menu.
 func catalogue() cli.Catalogue {
 	machines, pve, sql, lan := machine.DefaultSection(), &proxmox.Section{}, &mssql.Section{}, &network.Section{}
+	own := commands.NewSection(machines)
 	return cli.Catalogue{
-		Sections: []any{machines, pve, sql, lan},
+		Sections: []any{machines, pve, sql, lan, own},
 		Modules: func(cfg *config.Config, store *state.Store) []*schema.Module {
 			hosts := machine.Hosts(machines.Hosts)
-			return append([]*schema.Module{
+			return slices.Concat([]*schema.Module{
 				lab.New(cfg),
 				lab.Menu(),
 				notify.Module(cfg),
@@ -40,7 +43,7 @@ func catalogue() cli.Catalogue {
 				network.New(lan.Network, store),
 				proxmox.New(pve.Clusters),
 				mssql.New(sql.Servers),
-			}, gateway.Modules(cfg, store)...)
+			}, commands.New(own, hosts), gateway.Modules(cfg, store))
 		},
 	}
 }

@@ -63,7 +63,18 @@ hosts:
 
 # Slices of your own, for --profile.
 #profiles:
-#  media: {tools: ["docker_*", lab_overview], exclude: [docker_prune], read_only: false, result_bytes: 4000}
+#  media: {tools: ["docker_*", lab_overview], exclude: [docker_prune], read_only: false, result_bytes: 4000, instructions: Jellyfin is used in the evening.}
+
+# Programs of your own, each offered as cmd_<name>. A parameter has an enum or a pattern.
+#commands:
+#  restic_unlock:
+#    description: Remove stale locks from a restic repository.
+#    host: nas
+#    run: [restic, -r, "/srv/restic/{repo}", unlock]
+#    params: {repo: {enum: [photos, documents]}}   # or pattern: "[a-z]+"
+#    env: {RESTIC_PASSWORD_FILE: /etc/restic/password}
+#    tier: write
+#    timeout: 5m
 
 # Tools that are off by default.
 #enable: [docker_exec]

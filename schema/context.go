@@ -125,6 +125,16 @@ func All(ctx context.Context, steps ...func(context.Context) error) error {
 	return nil
 }
 
+// Sooner returns a context that ends that much before ctx does, or half way there if that is later.
+// It leaves time to hand in what was found.
+func Sooner(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(by, time.Until(deadline)/2)))
+}
+
 // Sleep waits for d, or returns the context's error if that ends first.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {

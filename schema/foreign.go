@@ -8,7 +8,7 @@ import (
 	"labhand/schema/jsontree"
 )
 
-// Foreign is a tool that is known only at run time, since another server declares it.
+// Foreign is a tool that is known only at run time, since another server or the config declares it.
 type Foreign[W, Out any] struct {
 	Name, Description string
 	Tier              Tier
@@ -16,7 +16,9 @@ type Foreign[W, Out any] struct {
 	Input jsontree.Value
 	// Plan checks a change, and returns its sentence.
 	Plan func(ctx context.Context, backend W, arguments jsontree.Value) (string, error)
-	Run  func(ctx context.Context, backend W, arguments jsontree.Value) (Out, error)
+	// Details, if set, gives those of a change that Plan has passed.
+	Details func(arguments jsontree.Value) []Detail
+	Run     func(ctx context.Context, backend W, arguments jsontree.Value) (Out, error)
 	// Withdrawn reports whether the tool is hidden for now.
 	Withdrawn func() bool
 }
@@ -29,14 +31,18 @@ func Adopt[W, Out any](m Builder[W, W], f Foreign[W, Out]) *Tool {
 	} else {
 		t = Write(m, f.Name, f.Description, func(ctx context.Context, backend W, arguments jsontree.Value) (Plan[jsontree.Value], error) {
 			summary, err := f.Plan(ctx, backend, arguments)
-			return Plan[jsontree.Value]{Summary: summary, Data: arguments}, err
+			plan := Plan[jsontree.Value]{Summary: summary, Data: arguments}
+			if err == nil && f.Details != nil {
+				plan.Details = f.Details(arguments)
+			}
+			return plan, err
 		}, f.Run)
 	}
 	t.Tier, t.foreign, t.withdrawn = f.Tier, f.Input, f.Withdrawn
 	return t
 }
 
-// IsForeign reports whether another server declares the tool.
+// IsForeign reports whether another server, or the config, declares the tool.
 func (t *Tool) IsForeign() bool { return t.foreign.Kind != jsontree.Absent }
 
 // Withdrawn reports whether a foreign tool is hidden for now.

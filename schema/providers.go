@@ -64,24 +64,33 @@ type Report struct {
 	Events  []Event
 	Matches []Match
 	Objects []Object
-	Skipped []Skipped
+	// Lines are log lines, each with its text as What. More is set if there are further ones, and
+	// Searched counts the logs in the question's Group.
+	Lines    []Event
+	More     bool
+	Searched int
+	Skipped  []Skipped
 }
 
 // Topic is the kind of question that a provider answers.
 type Topic int
 
-// The topics, for lab_overview, lab_timeline, lab_find and labhand check.
+// The topics, for lab_overview, lab_timeline, lab_find, labhand check and lab_logs.
 const (
 	TopicProblems Topic = iota
 	TopicEvents
 	TopicLookup
 	TopicObjects
+	TopicLogs
 )
 
 // Question is what is put to a provider: a Window for events, a Query for a look-up.
 type Question struct {
 	Window Window
 	Query  string
+	// Group and Limit narrow a search of logs.
+	Group string
+	Limit int
 }
 
 // Provider is a module's part of a cross-module answer. It reveals no more than the read tool
@@ -107,6 +116,12 @@ func Events[R, W any](m Builder[R, W], tool string, find func(context.Context, R
 // Lookup offers a module's names, addresses and ports to lab_find.
 func Lookup[R, W any](m Builder[R, W], tool string, find func(context.Context, R, string) (Report, error)) {
 	m.provide(TopicLookup, tool, func(ctx context.Context, r R, q Question) (Report, error) { return find(ctx, r, q.Query) })
+}
+
+// Logs offers a module's logs to lab_logs: the newest lines in the window that hold the query, of
+// each object that Permits lets through.
+func Logs[R, W any](m Builder[R, W], tool string, search func(context.Context, R, Question) (Report, error)) {
+	m.provide(TopicLogs, tool, search)
 }
 
 // Inventory lists all that a module's tools could touch, under the names that rules see, so that

@@ -38,6 +38,7 @@ type Tool struct {
 	slowLimit time.Duration
 	foreign   jsontree.Value
 	withdrawn func() bool
+	within    func(target string, args map[string]string) bool
 	out       reflect.Type
 	in        reflect.Type
 	params    func() []Param

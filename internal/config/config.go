@@ -36,18 +36,25 @@ type Config struct {
 // Validate is called by the loader.
 func (c *Config) Validate() error { return c.checkServerNames() }
 
+// A model reads the instructions in every conversation.
+const maxInstructionBytes = 2000
+
 // Profile is a named slice of the catalogue.
 type Profile struct {
-	Tools       []Pattern `yaml:"tools"        help:"The tools that it grants."`
-	Exclude     []Pattern `yaml:"exclude"      help:"Tools taken out again."`
-	ReadOnly    bool      `yaml:"read_only"    help:"Grant only the read tier."`
-	ResultBytes int       `yaml:"result_bytes" help:"The largest result, instead of limits.result_bytes."`
+	Tools        []Pattern `yaml:"tools"        help:"The tools that it grants."`
+	Exclude      []Pattern `yaml:"exclude"      help:"Tools taken out again."`
+	ReadOnly     bool      `yaml:"read_only"    help:"Grant only the read tier."`
+	ResultBytes  int       `yaml:"result_bytes" help:"The largest result, instead of limits.result_bytes."`
+	Instructions string    `yaml:"instructions" help:"A few sentences about your lab, for the model."`
 }
 
 // Validate is called by the loader.
 func (p *Profile) Validate() error {
 	if len(p.Tools) == 0 {
 		return errors.New(`tools: a profile needs at least one, or "*" for all`)
+	}
+	if len(p.Instructions) > maxInstructionBytes {
+		return fmt.Errorf("instructions: has %d bytes, and the limit is %d", len(p.Instructions), maxInstructionBytes)
 	}
 	if p.ResultBytes != 0 {
 		return checkResultBytes(p.ResultBytes)

@@ -145,16 +145,18 @@ func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
 			d.fault(pair[0], join(path, key), "unknown key; the keys here are %s", strings.Join(keys, ", "))
 		}
 	}
-	validator, ok := reflect.TypeAssert[interface{ Validate() error }](into.Addr())
-	if !ok || len(d.faults) > faults || d.unresolved != nil && *d.unresolved != nil {
-		return
-	}
-	if err := validator.Validate(); err != nil {
-		key, rest, _ := strings.Cut(err.Error(), ": ")
-		if i := keyIndex(node, key); i >= 0 {
-			d.fault(node.Content[i], join(path, key), "%s", rest)
-		} else {
-			d.fault(node, path, "%s", err)
+	for _, value := range append(slices.Clone(sections), into.Addr().Interface()) {
+		validator, ok := value.(interface{ Validate() error })
+		if !ok || len(d.faults) > faults || d.unresolved != nil && *d.unresolved != nil {
+			continue
+		}
+		if err := validator.Validate(); err != nil {
+			key, rest, _ := strings.Cut(err.Error(), ": ")
+			if i := keyIndex(node, key); i >= 0 {
+				d.fault(node.Content[i], join(path, key), "%s", rest)
+			} else {
+				d.fault(node, path, "%s", err)
+			}
 		}
 	}
 }

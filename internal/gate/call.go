@@ -163,11 +163,11 @@ func (a *attempt) ruleInput(tool *schema.Tool, args schema.Args, host string) ru
 // context returns what a tool runs under. It does not end when the caller leaves.
 func (a *attempt) context(ctx context.Context, gd *guard) context.Context {
 	ctx = schema.WithGuard(schema.WithRedactor(context.WithoutCancel(ctx), a.gate.Redactor), gd)
-	return context.WithValue(ctx, scopeKey{}, &Scope{View: a.view, Caller: a.Caller})
+	return context.WithValue(ctx, scopeKey{}, gd.Scope)
 }
 
 func (a *attempt) guard(tool *schema.Tool, args schema.Args) *guard {
-	return &guard{gate: a.gate, call: a.ruleInput(tool, args, "")}
+	return &guard{Scope: &Scope{View: a.view, Caller: a.Caller}, gate: a.gate, call: a.ruleInput(tool, args, "")}
 }
 
 // callKey is the same for calls that repeat each other, whichever target they turn out to be for.

@@ -166,3 +166,10 @@ call ann thing_restart {"thing":"web"} ask op ok`
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func TestAProfilesInstructionsReachOnlyItsCallers(t *testing.T) {
+	w := newWorld(t, `profiles: {mine: {tools: ["*"], instructions: The NAS sleeps at night.}}`)
+	if got := w.as("ann", gate.Grant{Profiles: []string{"mine"}}).view().Instructions(); !strings.HasSuffix(got, ". The NAS sleeps at night.") || strings.Contains(w.view().Instructions(), "NAS") {
+		t.Errorf("got %s", got)
+	}
+}

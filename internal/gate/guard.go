@@ -11,6 +11,7 @@ import (
 
 // guard applies the rules while a read or a plan runs on its targets.
 type guard struct {
+	*Scope
 	gate *Gate
 	call ruleInput
 	// planning guards only admit targets: the plan's objects are judged afterwards.

@@ -44,7 +44,7 @@ func (g *Gate) idleFor(rule *config.Rule, t *schema.Tool) string {
 	case t.Name == PlanTool && (!restricts(rule) && rule.Action != config.Notify && rule.Max.Count == 0 || len(rule.Object)+len(rule.Host) > 0):
 		return "each step is judged as a call of its own tool, so name those tools"
 	case len(rule.Object) > 0 && t.IsForeign():
-		return "labhand does not know the objects of another server's tool, so match its args"
+		return "labhand does not know what " + t.Name + " touches, so match its args"
 	case len(rule.Object) > 0 && t.Tier == schema.TierRead && !seesObjects(t):
 		return t.Name + " is given no name, and a rule takes no rows out of a list"
 	case len(rule.Host) > 0 && t.Module.Param != "" && len(t.Module.Targets) > 0 && !matchesAny(rule, rule.Host, t.Module.TargetNames()):

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"labhand/internal/config"
@@ -83,27 +82,7 @@ func (s *Scope) judge(t *schema.Tool, target string, args map[string][]string, n
 	return s.View.gate.judge(ruleInput{caller: s.Caller, tool: t, args: args, host: target}, objects).action
 }
 
-// Next returns the first of the suggested calls that the caller can make, with its target filled
-// in, or nil. name is the object that they are about.
-func (s *Scope) Next(target, name string, calls []schema.Call) *schema.Call {
-	for _, call := range calls {
-		t := s.View.Tool(call.Tool)
-		if t == nil || t.Module.Param != "" && !slices.Contains(t.Module.TargetNames(), target) {
-			continue
-		}
-		args := map[string][]string{}
-		for key, value := range call.Args {
-			args[key] = []string{value}
-		}
-		if s.judge(t, target, args, []string{name}) == config.Deny {
-			continue
-		}
-		if t.Module.Several() {
-			filled := map[string]string{t.Module.Param: target}
-			maps.Copy(filled, call.Args)
-			call.Args = filled
-		}
-		return &call
-	}
-	return nil
+// As returns the context in which a provider runs: schema.Permits then judges objects as for the provider's own tool.
+func (s *Scope) As(ctx context.Context, tool string) context.Context {
+	return schema.WithGuard(ctx, &guard{Scope: s, gate: s.View.gate, call: ruleInput{caller: s.Caller, tool: s.View.gate.byName[tool]}})
 }

@@ -30,7 +30,7 @@ func find(ctx context.Context, _ *config.Config, in findInput) (schema.Page[matc
 	var exact, partial []match
 	for _, f := range all.findings {
 		for _, m := range f.Matches {
-			row := match{f.place, m.Kind, m.Name, m.Facts, gate.ScopeOf(ctx).Next(f.target, m.Name, m.Next)}
+			row := match{f.place, m.Kind, m.Name, m.Facts, gate.ScopeOf(ctx).Next(f.target, m.Next)}
 			if m.Exact {
 				exact = append(exact, row)
 			} else {

@@ -59,7 +59,10 @@ func gather(ctx context.Context, topic schema.Topic, question schema.Question) *
 		if !scope.Allows(s.Provider.Tool, s.Target.Name) {
 			return schema.Report{}, schema.Errorf(schema.Denied, "a rule keeps it from this caller")
 		}
-		return s.Provider.Ask(ctx, s.Target, question)
+		if topic == schema.TopicLogs && scope.View.Tool(s.Provider.Tool) == nil {
+			return schema.Report{}, schema.Errorf(schema.Denied, "its logs are not in this caller's profile")
+		}
+		return s.Provider.Ask(scope.As(ctx, s.Provider.Tool), s.Target, question)
 	})
 	g := &gathered{}
 	for i, s := range sources {

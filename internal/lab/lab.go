@@ -18,6 +18,9 @@ func New(cfg *config.Config) *schema.Module {
 		Keywords("where does it run, which machine hosts, who owns address, locate, search, whose ip, identify, what is this, vm or container, belongs to, lookup")
 	schema.Read(m, "lab_timeline", "What happened across the lab, newest first: crashes, failures, boots, tasks, changes. Default the last day.", timeline).
 		Keywords("history, last night, overnight, yesterday, while I was away, incident, outage, recent events, what changed, chronology, in order, sequence, last hours, recap, at that time, what else, going on")
+	schema.Read(m, "lab_logs", "Search the logs of all containers and journals at once, newest first. Default the last day.", logs).
+		Keywords("grep everywhere, across all logs, which app logged, any log mentions, find error message anywhere, search every container, who printed")
+	m.Slice("repair", "lab_overview lab_logs")
 	m.Slice("triage oncall", "lab_overview lab_find lab_timeline")
 	return m.Module
 }

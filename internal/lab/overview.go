@@ -37,7 +37,7 @@ func overview(ctx context.Context, cfg *config.Config, _ struct{}) (overviewResu
 				result.Ignored++
 				continue
 			}
-			result.Items = append(result.Items, problem{p.Severity, f.place, p.Kind, p.Name, p.Facts, gate.ScopeOf(ctx).Next(f.target, p.Name, p.Next)})
+			result.Items = append(result.Items, problem{p.Severity, f.place, p.Kind, p.Name, p.Facts, gate.ScopeOf(ctx).Next(f.target, p.Next)})
 		}
 	}
 	rank := func(p problem) int {

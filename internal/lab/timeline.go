@@ -32,13 +32,19 @@ type timelineResult struct {
 	Since time.Time `json:"since"`
 }
 
+// lastDay fills in the ends of a window that were left open.
+func lastDay(w schema.Window) schema.Window {
+	if w.Until.IsZero() {
+		w.Until = time.Now()
+	}
+	if w.Since.IsZero() {
+		w.Since = w.Until.Add(-24 * time.Hour)
+	}
+	return w
+}
+
 func timeline(ctx context.Context, _ *config.Config, in timelineInput) (timelineResult, error) {
-	if in.Until.IsZero() {
-		in.Until = time.Now()
-	}
-	if in.Since.IsZero() {
-		in.Since = in.Until.Add(-24 * time.Hour)
-	}
+	in.Window = lastDay(in.Window)
 	all := gather(ctx, schema.TopicEvents, schema.Question{Window: in.Window})
 	events := ownChanges(ctx, in.Window, all)
 	for _, f := range all.findings {

@@ -77,6 +77,7 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 	}
 	declareReads(m)
 	declareChanges(m)
+	schema.Logs(m, "docker_logs", searchLogs)
 	schema.Problems(m, "docker_containers", findProblems)
 	schema.Events(m, "docker_events", findEvents)
 	schema.Lookup(m, "docker_containers", findMatches)

@@ -94,6 +94,10 @@ func loggedUnit(ctx context.Context, r reader, name string) (string, error) {
 
 // search gives the newest q.Limit lines that hold a text, oldest first.
 func search(ctx context.Context, r reader, q systemd.Query, contains string) (logLines, error) {
+	return searchWhere(ctx, r, q, contains, func(systemd.Entry) bool { return true })
+}
+
+func searchWhere(ctx context.Context, r reader, q systemd.Query, contains string, keep func(systemd.Entry) bool) (logLines, error) {
 	var result logLines
 	limit, began, writers := q.Limit, time.Now(), newWriters(ctx, r)
 	q.Context = schema.LogContext
@@ -105,7 +109,7 @@ func search(ctx context.Context, r reader, q systemd.Query, contains string) (lo
 		if err != nil {
 			return logLines{}, err
 		}
-		lines, err := linesOf(ctx, writers, entries, q.Unit)
+		lines, err := linesOf(ctx, writers, schema.Where(entries, keep), q.Unit)
 		if err != nil {
 			return logLines{}, err
 		}

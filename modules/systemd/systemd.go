@@ -82,6 +82,7 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Events(m, "systemd_logs", events)
 	schema.Lookup(m, "systemd_units", lookup)
 	schema.Inventory(m, "systemd_units", inventory)
+	schema.Logs(m, "systemd_logs", searchLogs)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "service unit daemon systemctl journal"

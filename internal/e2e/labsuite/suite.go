@@ -50,6 +50,13 @@ func (w *world) start(t *testing.T, flags ...string) contract.World {
 	}
 }
 
+// needles logs a line in a container, one in a stack's container that logs to the journal, and one in a unit.
+const needles = `docker run --name lone localhost/busybox sh -c 'echo need"le 1"'
+	docker run --name shop-1 -l com.docker.compose.project=shop --log-driver journald localhost/busybox sh -c 'echo need"le 2"'
+	systemd-run -q --wait -u last sh -c 'echo need"le 3"; sleep 0.2'; journalctl --sync`
+
+func (w *world) sh(script string) func(*testing.T) { return func(t *testing.T) { w.lab.Sh(t, script) } }
+
 func across() contract.Suite {
 	w := &world{}
 	return contract.Suite{Module: "lab", Start: func(t *testing.T) contract.World { return w.start(t) }, Cases: []contract.Case{
@@ -60,6 +67,16 @@ func across() contract.Suite {
 		{Tool: "lab_find", Args: `{"query": "8080"}`, Want: `{"items": [{"kind": "container", "name": "web", "facts": "~8080", "next": {"tool": "docker_inspect"}}]}`},
 		{Tool: "lab_find", Name: "puts the whole name first", Args: `{"query": "docker"}`, Want: `{"total": ">1", "items": ["...", {"name": "docker.service"}, {"name": "docker-registry.service"}]}`},
 		{Tool: "lab_find", Name: "finds nothing", Args: `{"query": "192.0.2.14"}`, Want: `{"total": 0, "skipped": null}`},
+
+		{Tool: "lab_logs", Args: `{"contains": "listening, WITH"}`, Unnamed: true, Want: `{"more": false, "skipped": null, "items": [{"kind": "container", "source": "web", "text": "listening, with [redacted]"}]}`},
+		{Tool: "lab_logs", Name: "newest first", Args: `{"contains": "needle"}`, Setup: w.sh(needles), Want: `{"more": false, "items": [
+			{"kind": "unit", "source": "last.service", "text": "needle 3"}, {"kind": "container", "source": "shop-1", "text": "needle 2"}, {"source": "lone", "text": "needle 1"}]}`},
+		{Tool: "lab_logs", Name: "of a stack", Args: `{"contains": "needle", "stack": "shop"}`, Want: `{"items": [{"source": "shop-1"}]}`},
+		{Tool: "lab_logs", Name: "of no stack", Args: `{"contains": "needle", "stack": "shoop"}`, Fails: "not_found: .*Near names: shop"},
+		{Tool: "lab_logs", Name: "the newest", Args: `{"contains": "needle", "limit": 1}`, Want: `{"more": true, "items": [{"text": "needle 3"}]}`},
+		{Tool: "lab_logs", Name: "since now", Args: `{"contains": "needle", "since": "now"}`, Want: `{"items": []}`},
+		{Tool: "lab_logs", Name: "until an hour ago", Args: `{"contains": "needle", "until": "1h"}`, Want: `{"items": []}`},
+		{Tool: "lab_logs", Name: "no secret", Args: `{"contains": "planted-in-web"}`, Want: `{"items": [], "more": false}`},
 
 		{Tool: "lab_timeline", Want: `{"since": "*", "items": ["...", {"name": "jellyfin", "what": "~OOM"}, {"name": "paperless", "what": "~3"}, {"name": "backup.service"}]}`},
 		{Tool: "lab_timeline", Name: "by text", Args: `{"contains": "PAPERLESS"}`, Want: `{"items": [{"name": "paperless"}]}`},
@@ -107,7 +124,6 @@ func compact() contract.Suite {
 
 func steps() contract.Suite {
 	w := &world{}
-	sh := func(script string) func(*testing.T) { return func(t *testing.T) { w.lab.Sh(t, script) } }
 	const stopBoth = `{"steps": [{"tool": "docker_stop", "args": {"container": "web"}}, {"tool": "systemd_stop", "args": {"unit": "ticker"}}]}`
 	return contract.Suite{Module: "lab_plan", Start: func(t *testing.T) contract.World { return w.start(t) }, Cases: []contract.Case{
 		{
@@ -117,13 +133,13 @@ func steps() contract.Suite {
 				return func() { w.lab.Sh(t, `docker rm -f web; docker rename web-old web`) }
 			},
 			Want:  `{"changed": true, "steps": [{"status": "done", "result": {"state": "exited"}}, {"tool": "systemd_stop", "status": "done"}]}`,
-			After: sh(`[[ -z $(docker ps -qf name=web) && $(systemctl show -P ActiveState ticker) == inactive ]]`),
+			After: w.sh(`[[ -z $(docker ps -qf name=web) && $(systemctl show -P ActiveState ticker) == inactive ]]`),
 		},
 		{
 			Name: "stops at the first failure", Tool: "lab_plan", Plan: "^3 steps",
 			Args:  `{"steps": [{"tool": "docker_start", "args": {"container": "web"}}, {"tool": "docker_start", "args": {"container": "paperless"}}, {"tool": "systemd_start", "args": {"unit": "ticker"}}]}`,
 			Fails: `failed: the plan stopped at step 2 of 3\. Steps: 1 docker_start: done, 2 docker_start: failed, 3 systemd_start: not_run\. .*exit code 3`,
-			After: sh(`[[ -n $(docker ps -qf name=web) && $(systemctl show -P ActiveState ticker) == inactive ]]`),
+			After: w.sh(`[[ -n $(docker ps -qf name=web) && $(systemctl show -P ActiveState ticker) == inactive ]]`),
 		},
 	}}
 }

@@ -91,8 +91,8 @@ func TestFromThePackageToAnApprovalFromThePhone(t *testing.T) {
 	}
 
 	id = agent.Call(t, "docker_restart", `{"container": "web"}`).Request(t)
-	expect(t, "a run without the drop-ins", lab.Sh(t, "! labhand approve --yes --run "+id+" 2>&1"), `no permission`, `It is approved, and has not run`)
-	agent.Finish(t, "docker_restart", `{"container": "web"}`).Want(t, `{"changed": true}`)
+	expect(t, "a run without the drop-ins", lab.Sh(t, "! labhand approve --yes --run "+id+" 2>&1"), `no permission`, `is used up`)
+	agent.Call(t, "docker_restart", `{"container": "web"}`).Fails(t, "unavailable: no permission.*ran_at")
 
 	lab.Sh(t, `echo 'rules: [{tool: lab_find, action: deny}]' >/etc/labhand/mcp-servers.d/more.yaml; systemctl reload labhand`)
 	rig.Eventually(t, "the rule is in force", func() bool { return agent.Call(t, "lab_find", `{"query": "web"}`).Code() == "denied" })
