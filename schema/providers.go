@@ -35,6 +35,9 @@ type Problem struct {
 	Kind     string // container, unit, disk
 	Name     string
 	Facts    string // a short phrase: "OOM-killed at its 8 MB limit"
+	// Aspect tells apart the problems that one object can have at the same time: memory, log. With
+	// Kind and Name it is the problem's key from one look to the next.
+	Aspect string
 	// Next lists calls that tell more, best first. The caller gets the first that it may make,
 	// with the target filled in.
 	Next []Call
@@ -69,19 +72,27 @@ type Report struct {
 	Lines    []Event
 	More     bool
 	Searched int
-	Skipped  []Skipped
+
+	Samples   []Sample
+	Facts     []Fact
+	Listed    []string
+	Presences []Presence
+
+	Skipped []Skipped
 }
 
 // Topic is the kind of question that a provider answers.
 type Topic int
 
-// The topics, for lab_overview, lab_timeline, lab_find, labhand check and lab_logs.
+// The topics, one for each function that offers a provider.
 const (
 	TopicProblems Topic = iota
 	TopicEvents
 	TopicLookup
 	TopicObjects
 	TopicLogs
+	TopicSurvey
+	TopicPresence
 )
 
 // Question is what is put to a provider: a Window for events, a Query for a look-up.
@@ -91,6 +102,9 @@ type Question struct {
 	// Group and Limit narrow a search of logs.
 	Group string
 	Limit int
+	// Names are those that the config expects to be up. For logs, they are the only objects to read, and
+	// the Report lists those that were under Objects.
+	Names []string
 }
 
 // Provider is a module's part of a cross-module answer. It reveals no more than the read tool

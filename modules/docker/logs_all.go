@@ -2,6 +2,7 @@ package docker
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -18,11 +19,17 @@ func searchLogs(ctx context.Context, r reader, q schema.Question) (schema.Report
 	}
 	var report schema.Report
 	wanted := schema.Where(all, func(c container.Summary) bool {
+		if len(q.Names) > 0 {
+			return slices.Contains(q.Names, nameOf(c))
+		}
 		if stack := c.Labels[stackLabel]; stack != "" {
 			report.Objects = append(report.Objects, schema.Object{Name: stack})
 		}
 		return q.Group == "" || c.Labels[stackLabel] == q.Group
 	})
+	if len(q.Names) > 0 {
+		report.Objects = objectsOf(wanted)
+	}
 	// A log that takes too long is skipped, and the others' lines are still handed in.
 	ctx, cancel := schema.Sooner(ctx, time.Second)
 	defer cancel()

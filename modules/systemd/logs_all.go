@@ -15,6 +15,9 @@ func searchLogs(ctx context.Context, r reader, q schema.Question) (report schema
 	if q.Group != "" {
 		return report, nil
 	}
+	if len(q.Names) > 0 {
+		return lastLines(ctx, r, q)
+	}
 	permitted := map[string]bool{"": true}
 	result, err := searchWhere(ctx, r, systemd.Query{Window: q.Window, Limit: q.Limit}, q.Query, func(e systemd.Entry) bool {
 		if _, known := permitted[e.Unit]; !known {
@@ -43,6 +46,28 @@ func searchLogs(ctx context.Context, r reader, q schema.Question) (report schema
 			kind = "journal"
 		}
 		report.Lines = append(report.Lines, schema.Event{Time: line.Time, Kind: kind, Name: cmp.Or(line.Unit, line.Source), What: line.Text})
+	}
+	return report, nil
+}
+
+// lastLines reads the logs of those of some names that are units.
+func lastLines(ctx context.Context, r reader, q schema.Question) (report schema.Report, _ error) {
+	for _, name := range q.Names {
+		if full, err := systemd.FullName(name); err != nil || full != name {
+			continue
+		}
+		u, err := r.Unit(ctx, name)
+		if err != nil {
+			return report, err
+		}
+		result, err := searchWhere(ctx, r, systemd.Query{Unit: u.Name, Limit: q.Limit}, "", func(e systemd.Entry) bool { return e.Container == "" })
+		if err != nil {
+			return report, err
+		}
+		report.Objects = append(report.Objects, u.Object())
+		for _, line := range slices.Backward(result.Items) {
+			report.Lines = append(report.Lines, schema.Event{Time: line.Time, Kind: "unit", Name: name, What: line.Text})
+		}
 	}
 	return report, nil
 }
