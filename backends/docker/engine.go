@@ -33,6 +33,8 @@ type Engine struct {
 	podman atomic.Bool
 	skew   atomic.Int64
 
+	// root is the engine's directory, once it has been asked for.
+	root atomic.Pointer[string]
 	// searching guards program.
 	searching chan struct{}
 	program   composeProgram
@@ -45,6 +47,7 @@ func New(host machine.Host) *Engine { return &Engine{host: host, searching: make
 
 // Close drops the idle connections.
 func (e *Engine) Close() error {
+	e.root.Store(nil)
 	if api := e.api.Swap(nil); api != nil {
 		return api.Close()
 	}

@@ -34,8 +34,7 @@ func (e *Engine) Published(ctx context.Context, tag reference.NamedTagged, local
 	if err != nil {
 		return nil, err
 	}
-	// The machine of an engine on TCP is out of reach, and its "localhost" is not ours.
-	if at := e.found.Load(); at != nil && (at.network == "unix" || repository.Scheme() == "https") {
+	if e.reaches(repository) {
 		digests, err := e.askRegistry(ctx, repository, tag.Tag(), login, local)
 		if refusal, answered := errors.AsType[*transport.Error](err); answered {
 			return nil, refused(repository.RegistryStr(), refusal.StatusCode)
@@ -53,6 +52,22 @@ func (e *Engine) Published(ctx context.Context, tag reference.NamedTagged, local
 		return nil, schema.Errorf(schema.Unavailable, "%s can't be asked: %s", repository.RegistryStr(), schema.Cut(schema.Text(ctx, schema.AsError(err).Message), 160))
 	}
 	return []string{result.Descriptor.Digest.String()}, nil
+}
+
+// reaches reports whether a registry can be asked directly. The machine of an engine on TCP is out
+// of reach, and its "localhost" is not ours.
+func (e *Engine) reaches(repository name.Repository) bool {
+	at := e.found.Load()
+	return at != nil && (at.network == "unix" || repository.Scheme() == "https")
+}
+
+func authorized(ctx context.Context, plain *http.Transport, repository name.Repository, login registry.AuthConfig) (*http.Client, error) {
+	user := authn.Anonymous
+	if login.Username != "" || login.IdentityToken != "" {
+		user = authn.FromConfig(authn.AuthConfig{Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken})
+	}
+	withLogin, err := transport.NewWithContext(ctx, repository.Registry, user, plain, []string{repository.Scope(transport.PullScope)})
+	return &http.Client{Transport: withLogin}, err
 }
 
 func refused(registry string, status int) error {
@@ -74,15 +89,11 @@ func (e *Engine) askRegistry(ctx context.Context, repository name.Repository, ta
 	defer cancel()
 	plain := &http.Transport{DialContext: e.host.Machine.Dial}
 	defer plain.CloseIdleConnections()
-	user := authn.Anonymous
-	if login.Username != "" || login.IdentityToken != "" {
-		user = authn.FromConfig(authn.AuthConfig{Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken})
-	}
-	authorized, err := transport.NewWithContext(ctx, repository.Registry, user, plain, []string{repository.Scope(transport.PullScope)})
+	asker, err := authorized(ctx, plain, repository, login)
 	if err != nil {
 		return nil, err
 	}
-	source := manifests{&http.Client{Transport: authorized}, repository}
+	source := manifests{asker, repository}
 	current, err := source.fetch(ctx, http.MethodHead, tag)
 	if err != nil || !current.isIndex || slices.Contains(local, current.digest) {
 		return []string{current.digest}, err

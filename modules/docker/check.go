@@ -19,6 +19,9 @@ func check(ctx context.Context, r reader) ([]schema.Finding, error) {
 		findings = append(findings, schema.Finding{What: "memory accounting", Minor: true, Fault: "The kernel's memory cgroup is off, so memory use and OOM kills " +
 			"are unknown. On a Raspberry Pi, add cgroup_enable=memory to cmdline.txt."})
 	}
+	if _, err := r.LogSizes(ctx); err != nil {
+		findings = append(findings, schema.Finding{What: "the sizes of container logs", Minor: true, Fault: schema.AsError(err).Reason() + " Until then the overview misses a log that is too large."})
+	}
 	if info.Compose == "" {
 		return append(findings, schema.Finding{What: "Compose", Minor: true, Fault: info.NoCompose + " Only the tools that read a stack's files need it."}), nil
 	}

@@ -38,6 +38,10 @@ type reader interface {
 	Networks(ctx context.Context) ([]network.Summary, error)
 	DiskUsage(ctx context.Context, onlyCache bool) (client.DiskUsageResult, error)
 	Published(ctx context.Context, tag reference.NamedTagged, local []string) (digests []string, err error)
+	Tags(ctx context.Context, image reference.Named) ([]string, error)
+	LogSizes(ctx context.Context) (map[string]int64, error)
+	CanTruncate(ctx context.Context, file string) error
+	Owners(ctx context.Context, paths []string) ([]docker.Ownership, error)
 	ComposeVersion(ctx context.Context) (string, error)
 	ComposeFiles(ctx context.Context, project docker.Project) error
 	ComposeLoad(ctx context.Context, project docker.Project) (docker.ProjectConfig, error)
@@ -95,6 +99,7 @@ func declareSlices(m *schema.Module) {
 		"docker_start docker_stop docker_restart docker_stack_start docker_stack_stop docker_stack_restart")
 	m.Slice("stacks", "docker_stacks docker_stack_config docker_logs docker_image_updates",
 		"docker_stack_start docker_stack_stop docker_stack_restart docker_stack_up docker_stack_update docker_stack_rollback docker_stack_down")
+	m.Slice("upkeep", "docker_log_truncate")
 	m.Slice("docker-admin", "docker_containers docker_stacks docker_images docker_volumes docker_networks docker_disk_usage",
 		"docker_info docker_image_updates docker_pull docker_stack_update docker_remove docker_volume_remove docker_prune docker_exec")
 	m.Slice("stacks", "docker_stacks docker_stack_start docker_stack_stop docker_stack_restart docker_stack_update docker_logs docker_image_updates")
@@ -160,6 +165,8 @@ func declareChanges(m builder) {
 		Keywords("volume rm, wipe data, destroy volume, erase storage, drop orphaned volume, get rid of leftover data, reset app data, discard")
 	schema.Critical(m, "docker_prune", "Delete everything of one kind that is stopped or unused.", planPrune, prune).Slow(30 * time.Minute).
 		Keywords("clean up, free disk space, reclaim, garbage collect, remove old images, dangling, tidy, purge, clear build cache")
+	schema.Critical(m, "docker_log_truncate", "Empty a container's log. It keeps running.", planLogTruncate, truncateLog).
+		Keywords("clear container log, huge json log, runaway log fills the disk, shrink log file, unrotated, delete old output, wipe docker logs, log too big")
 	schema.Critical(m, "docker_exec", "Run a command in a container, without a shell.", planExec, execute).Off().
 		Keywords("execute inside, shell, terminal, run script, bash, cli in container, one-off command, cat a file")
 }

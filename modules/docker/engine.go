@@ -78,6 +78,9 @@ type sizedRow struct {
 
 func diskUsage(ctx context.Context, r reader, _ struct{}) (schema.Page[usageRow], error) {
 	usage, err := r.DiskUsage(ctx, false)
+	if err != nil {
+		return schema.Page[usageRow]{}, err
+	}
 	i, c, v, b := usage.Images, usage.Containers, usage.Volumes, usage.BuildCache
 	containers := schema.Each(c.Items, func(c container.Summary) sizedRow { return sizedRow{nameOf(c), schema.MB(c.SizeRw)} })
 	measured := schema.Where(v.Items, func(v volume.Volume) bool { return v.UsageData != nil && v.UsageData.Size >= 0 })
@@ -91,7 +94,12 @@ func diskUsage(ctx context.Context, r reader, _ struct{}) (schema.Page[usageRow]
 	if n := len(v.Items) - len(measured); n > 0 {
 		page.Skipped = []schema.Skipped{{Source: schema.Count(n, "volume"), Reason: "The engine can't measure network shares and other drivers' volumes."}}
 	}
-	return page, err
+	if logs, err := logUsage(ctx, r, c.Items); err != nil {
+		page.Skipped = append(page.Skipped, schema.Skip("container logs", err))
+	} else {
+		page.Items = append(page.Items, logs)
+	}
+	return page, nil
 }
 
 func largest(rows []sizedRow) []sizedRow {

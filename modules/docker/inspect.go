@@ -22,26 +22,29 @@ type containerDetail struct {
 	Stack   string `json:"stack,omitempty"`
 	Service string `json:"service,omitempty"`
 	status
-	OOMKilled     bool          `json:"oom_killed" help:"Of the last run only"`
-	Error         string        `json:"error,omitempty"`
-	RestartCount  int           `json:"restart_count" help:"Automatic restarts since it was last started by hand"`
-	RestartPolicy string        `json:"restart_policy"`
-	Created       time.Time     `json:"created"`
-	Started       time.Time     `json:"started"`
-	Finished      time.Time     `json:"finished"`
-	HealthLog     []healthCheck `json:"health_log,omitempty" help:"Newest first"`
-	MemoryLimitMB float64       `json:"memory_limit_mb,omitempty" help:"Absent if there is none, like the other limits"`
-	CPULimit      float64       `json:"cpu_limit,omitempty" help:"In cores"`
-	PIDsLimit     int64         `json:"pids_limit,omitempty"`
-	Command       []string      `json:"command"`
-	User          string        `json:"user,omitempty"`
-	Privileges    []string      `json:"privileges,omitempty" help:"What it may do beyond a default container"`
-	Ports         []string      `json:"ports,omitempty"`
-	Networks      []attachment  `json:"networks"`
-	Mounts        []mountPoint  `json:"mounts"`
-	LogDriver     string        `json:"log_driver"`
-	Env           []string      `json:"env"`
-	Labels        []string      `json:"labels,omitempty"`
+	OOMKilled     bool             `json:"oom_killed" help:"Of the last run only"`
+	Error         string           `json:"error,omitempty"`
+	RestartCount  int              `json:"restart_count" help:"Automatic restarts since it was last started by hand"`
+	RestartPolicy string           `json:"restart_policy"`
+	Created       time.Time        `json:"created"`
+	Started       time.Time        `json:"started"`
+	Finished      time.Time        `json:"finished"`
+	HealthLog     []healthCheck    `json:"health_log,omitempty" help:"Newest first"`
+	MemoryLimitMB float64          `json:"memory_limit_mb,omitempty" help:"Absent if there is none, like the other limits"`
+	CPULimit      float64          `json:"cpu_limit,omitempty" help:"In cores"`
+	PIDsLimit     int64            `json:"pids_limit,omitempty"`
+	Command       []string         `json:"command"`
+	User          string           `json:"user,omitempty"`
+	Privileges    []string         `json:"privileges,omitempty" help:"What it may do beyond a default container"`
+	Ports         []string         `json:"ports,omitempty"`
+	Networks      []attachment     `json:"networks"`
+	NetworkOf     string           `json:"shares_network_of,omitempty" help:"The container whose network it is in"`
+	SharedBy      []string         `json:"network_shared_by,omitempty" help:"The containers that are in its network"`
+	Mounts        []mountPoint     `json:"mounts"`
+	LogDriver     string           `json:"log_driver"`
+	Env           []string         `json:"env"`
+	Labels        []string         `json:"labels,omitempty"`
+	Skipped       []schema.Skipped `json:"skipped,omitempty"`
 }
 
 type healthCheck struct {
@@ -61,6 +64,8 @@ type mountPoint struct {
 	Source   string `json:"source,omitempty"`
 	Path     string `json:"path"`
 	ReadOnly bool   `json:"read_only,omitempty"`
+	Owner    string `json:"owner,omitempty" help:"Of a bind mount's source, as uid:gid"`
+	Mode     string `json:"mode,omitempty"`
 }
 
 func inspect(ctx context.Context, r reader, in containerInput) (containerDetail, error) {
@@ -88,7 +93,55 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 		name, value, _ := strings.Cut(pair, "=")
 		d.Env = append(d.Env, name+"="+redactor.Env(name, value))
 	}
-	return d, nil
+	var ofSharers, ofOwners []schema.Skipped
+	err = schema.All(ctx,
+		func(ctx context.Context) error { ofSharers = d.addSharers(ctx, r, c); return nil },
+		func(ctx context.Context) error { ofOwners = addOwners(ctx, r, d.Mounts); return nil },
+	)
+	d.Skipped = slices.Concat(ofSharers, ofOwners)
+	return d, err
+}
+
+func (d *containerDetail) addSharers(ctx context.Context, r reader, c container.InspectResponse) []schema.Skipped {
+	all, err := containersOf(ctx, r)
+	if err != nil {
+		return []schema.Skipped{schema.Skip("who shares its network", err)}
+	}
+	for _, other := range all {
+		if answersTo(other, c.HostConfig.NetworkMode.ConnectedContainer()) {
+			d.NetworkOf = nameOf(other)
+		} else if other.ID == c.ID {
+			d.SharedBy = schema.Each(sharersOf(all, []container.Summary{other}), func(s sharer) string { return nameOf(s.Summary) })
+		}
+	}
+	return nil
+}
+
+// ownerWait keeps a hung network share from holding up the rest of the answer.
+const ownerWait = 3 * time.Second
+
+func addOwners(ctx context.Context, r reader, mounts []mountPoint) (skipped []schema.Skipped) {
+	var binds []*mountPoint
+	for i := range mounts {
+		if mounts[i].Type == "bind" {
+			binds = append(binds, &mounts[i])
+		}
+	}
+	if len(binds) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, ownerWait)
+	defer cancel()
+	owners, err := r.Owners(ctx, schema.Each(binds, func(m *mountPoint) string { return m.Source }))
+	if err != nil {
+		return []schema.Skipped{schema.Skip("the owners of its bind mounts", err)}
+	}
+	for i, o := range owners {
+		if binds[i].Owner, binds[i].Mode = o.Owner, o.Mode; o.Err != nil {
+			skipped = append(skipped, schema.Skip("the owner of "+binds[i].Source, o.Err))
+		}
+	}
+	return skipped
 }
 
 func restartPolicy(policy container.RestartPolicy) string {
@@ -160,7 +213,7 @@ func mounts(c container.InspectResponse) []mountPoint {
 		if m.Name != "" {
 			m.Source = m.Name
 		}
-		return mountPoint{string(m.Type), m.Source, m.Destination, !m.RW}
+		return mountPoint{Type: string(m.Type), Source: m.Source, Path: m.Destination, ReadOnly: !m.RW}
 	})
 	schema.Sort(all, func(a, b mountPoint) int { return strings.Compare(a.Path, b.Path) })
 	return all

@@ -30,6 +30,8 @@ type stackIndex struct {
 	Stacks map[string]stackEntry `json:"stacks"`
 	// Kept maps an image's id to the time until which a rollback may need it.
 	Kept map[string]time.Time `json:"kept_images"`
+	// Truncated maps the id of a container whose log was emptied to the start of the run in which that was done.
+	Truncated map[string]string `json:"truncated_logs"`
 }
 
 // stackEntry says where a stack's files are, and whether they loaded.
@@ -85,11 +87,16 @@ func (m memory) snapshots(stack string) (h snapshots, err error) {
 
 func (m memory) changeIndex(change func(*stackIndex)) error {
 	return changeFile(m.store, m.file(""), func(index *stackIndex) {
-		if index.Stacks == nil {
-			index.Stacks, index.Kept = map[string]stackEntry{}, map[string]time.Time{}
-		}
+		index.Stacks, index.Kept, index.Truncated = writable(index.Stacks), writable(index.Kept), writable(index.Truncated)
 		change(index)
 	})
+}
+
+func writable[V any](m map[string]V) map[string]V {
+	if m == nil {
+		return map[string]V{}
+	}
+	return m
 }
 
 func (m memory) changeSnapshots(stack string, change func(*snapshots)) error {

@@ -25,6 +25,7 @@ func findProblems(ctx context.Context, r reader) (schema.Report, error) {
 	err = schema.All(ctx,
 		func(ctx context.Context) error { containers = containerProblems(ctx, r, list); return nil },
 		func(ctx context.Context) error { stacks = stackProblems(ctx, r, list); return nil },
+		func(ctx context.Context) error { logs = logProblems(ctx, r, list); return nil },
 	)
 	return schema.Report{
 		Problems: slices.Concat(containers.Problems, stacks.Problems, logs.Problems), Healthy: containers.Healthy,

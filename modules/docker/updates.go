@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 
@@ -21,11 +22,12 @@ type updatesInput struct {
 }
 
 type updateRow struct {
-	Container string `json:"container"`
-	Image     string `json:"image"`
-	Stack     string `json:"stack,omitempty"`
-	Status    string `json:"status" help:"outdated, pulled_not_recreated, unknown, current, pinned or local"`
-	Reason    string `json:"reason,omitempty"`
+	Container string     `json:"container"`
+	Image     string     `json:"image"`
+	Stack     string     `json:"stack,omitempty"`
+	Status    string     `json:"status" help:"outdated, pulled_not_recreated, unknown, current, pinned or local"`
+	Reason    string     `json:"reason,omitempty"`
+	NewerTags *newerTags `json:"newer_tags" help:"For a version tag: the newest of the same flavour"`
 }
 
 // imageUse is what is known of a container's image before its registry is asked.
@@ -71,8 +73,18 @@ func imageUpdates(ctx context.Context, r reader, in updatesInput) (page schema.P
 	published, errs := schema.Map(ctx, docker.Parallel, groups, func(ctx context.Context, group []imageUse) ([]string, error) {
 		return r.Published(ctx, group[0].tag, slices.Concat(schema.Each(group, func(use imageUse) []string { return slices.Concat(use.running, use.tagged) })...))
 	})
+	// A registry that did not answer is not asked again.
+	var versioned []reference.NamedTagged
+	for i, group := range groups {
+		if errs[i] == nil || schema.Is(errs[i], schema.NotFound) {
+			versioned = append(versioned, group[0].tag)
+		}
+	}
+	newer, skipped := findNewerTags(ctx, r, versioned)
+	page.Skipped = append(page.Skipped, skipped...)
 	for i, group := range groups {
 		for _, use := range group {
+			use.NewerTags = newer[use.tag.String()]
 			page.Items = append(page.Items, use.judge(published[i], errs[i]))
 		}
 	}
@@ -81,6 +93,29 @@ func imageUpdates(ctx context.Context, r reader, in updatesInput) (page schema.P
 		return cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), strings.Compare(a.Container, b.Container))
 	}
 	return page, nil
+}
+
+// findNewerTags lists each repository once, and only if it has a version tag in use.
+func findNewerTags(ctx context.Context, r reader, inUse []reference.NamedTagged) (newer map[string]*newerTags, skipped []schema.Skipped) {
+	byRepository := map[string][]reference.NamedTagged{}
+	for _, tag := range inUse {
+		if _, ok := parseVersion(tag.Tag()); ok {
+			byRepository[tag.Name()] = append(byRepository[tag.Name()], tag)
+		}
+	}
+	names := slices.Sorted(maps.Keys(byRepository))
+	lists, errs := schema.Map(ctx, docker.Parallel, names, func(ctx context.Context, name string) ([]string, error) { return r.Tags(ctx, byRepository[name][0]) })
+	newer = map[string]*newerTags{}
+	for i, name := range names {
+		if errs[i] != nil {
+			skipped = append(skipped, schema.Skip("newer tags of "+name, errs[i]))
+		}
+		for _, tag := range byRepository[name] {
+			current, _ := parseVersion(tag.Tag())
+			newer[tag.String()] = newerThan(current, lists[i])
+		}
+	}
+	return newer, skipped
 }
 
 func useOf(ctx context.Context, r reader, listed container.Summary, images []image.Summary) (imageUse, error) {
@@ -148,9 +183,16 @@ func madeByPodman(r reader, named reference.Named) bool {
 
 // digestsIn picks the digests under which an image is known in one repository.
 func digestsIn(repository reference.Named, repoDigests []string) []string {
+	// The containerd store notes where an image came from without the registry's port.
+	names := []string{repository.Name()}
+	if host, _, err := net.SplitHostPort(reference.Domain(repository)); err == nil {
+		if portless, err := reference.ParseNormalizedNamed(host + "/" + reference.Path(repository)); err == nil {
+			names = append(names, portless.Name())
+		}
+	}
 	var digests []string
 	for _, entry := range repoDigests {
-		if named, err := reference.ParseNormalizedNamed(entry); err == nil && named.Name() == repository.Name() {
+		if named, err := reference.ParseNormalizedNamed(entry); err == nil && slices.Contains(names, named.Name()) {
 			if digested, ok := named.(reference.Digested); ok {
 				digests = append(digests, digested.Digest().String())
 			}
