@@ -39,6 +39,10 @@ func (t *Tool) Plan(ctx context.Context, args Args) (*Change, error) {
 	}))
 	only, err := answers.one(t.Module)
 	if err != nil {
+		// A target that has read the object's files has the object, so the others' "no such name" is beside the point.
+		if len(answers.found) == 0 && len(answers.failed) == 1 && answers.failed[0].value != nil && len(answers.failed[0].value.Sources) > 0 {
+			err = answers.failed[0].err
+		}
 		e := *AsError(err)
 		for _, a := range answers.failed {
 			if a.value != nil {

@@ -66,3 +66,43 @@ func BenchmarkDocker(b *testing.B) {
 	b.ReportMetric(stats, "stats/docker-stats")
 	b.ReportMetric(rowBytes, "bytes/row")
 }
+
+// BenchmarkPlanningStacks compares asking with lab_plan to update 15 stacks with asking to update one.
+// Cold is a new labhand, which has to start Compose for each stack. Warm is one that has seen the files.
+func BenchmarkPlanningStacks(b *testing.B) {
+	w := bootPlain(b)
+	w.sh(b, `for i in {1..15}; do
+		service="{image: '$box', command: idle, network_mode: none, volumes: ['./data:/data'], environment: {TZ: UTC}}"
+		echo "services: {app: $service, db: $service}" | stack "s$i"
+	done`)
+	lab := rig.New(b, w.setup(rig.Host{}))
+	plan := func(agent *rig.Agent, stacks int) time.Duration {
+		steps := make([]string, stacks)
+		for i := range steps {
+			steps[i] = `{"tool": "docker_stack_update", "args": {"stack": "s` + strconv.Itoa(i+1) + `"}}`
+		}
+		began := time.Now()
+		asked := agent.Call(b, "lab_plan", `{"steps": [`+strings.Join(steps, ",")+`]}`)
+		took := time.Since(began)
+		agent.Call(b, "lab_job", `{"id": "`+asked.Request(b)+`", "cancel": true}`).Want(b, `{"cancelled": true}`)
+		return took
+	}
+	median := func(agent func() *rig.Agent, stacks int) float64 {
+		times := make([]time.Duration, 7)
+		for i := range times {
+			times[i] = plan(agent(), stacks)
+		}
+		slices.Sort(times)
+		return float64(times[len(times)/2]) / float64(time.Millisecond)
+	}
+	running := lab.Launch(b)
+	plan(running, 15)
+	for b.Loop() {
+		for name, agent := range map[string]func() *rig.Agent{"cold": func() *rig.Agent { return lab.Launch(b) }, "warm": func() *rig.Agent { return running }} {
+			one, all := median(agent, 1), median(agent, 15)
+			b.ReportMetric(one, name+"-one-ms")
+			b.ReportMetric(all, name+"-15-ms")
+			b.ReportMetric(all/one, name+"-15/one")
+		}
+	}
+}

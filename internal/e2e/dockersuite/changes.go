@@ -124,6 +124,11 @@ func (w *world) adminChanges() []contract.Case {
 		{Name: "with a variable from the shell", Tool: "docker_stack_update", Args: `{"stack": "shop"}`,
 			Setup: w.do(`sed -i 's/env-secret-4f9a1c/"${SHOP_TOKEN}"/' /srv/shop/compose.yaml`), Fails: "conflict: .*would be blank: SHOP_TOKEN"},
 
+		{Tool: "docker_log_truncate", Args: `{"container": "terminal"}`, Plan: `^Empty the log of the container terminal .*, 0 MB now\. Its lines are lost\.$`,
+			Want: `{"changed": true}`, After: w.do(`[[ -z $(docker logs terminal) ]]`),
+			Drift: w.drift(`docker rename terminal aside; run terminal $box echo new; docker wait terminal`, `docker rm terminal; docker rename aside terminal`)},
+		{Name: "that keeps none", Tool: "docker_log_truncate", Args: `{"container": "silent"}`, Fails: "conflict: silent has the log driver none"},
+
 		{Name: "in use", Tool: "docker_volume_remove", Args: `{"volume": "data"}`, Fails: "conflict: the volume data is used by web"},
 		{Tool: "docker_remove", Args: `{"container": "web"}`, Plan: `^Stop and delete the container web .*volumes stay`,
 			Want: `{"changed": true, "removed": "web"}`, After: w.do(`gone container web; docker volume inspect data`)},

@@ -193,6 +193,7 @@ func TestTheContainerdStoreTellsBuiltImagesFromPulledOnes(t *testing.T) {
 		{"built", "1.53", tagged, `{"Build": [{"Ref": "x"}]}`, "local"},
 		{"loaded", "1.53", tagged, `null`, "local"},
 		{"pulled under another name", "1.53", tagged, `{"Pull": [{"Repository": "registry.example/web"}]}`, "local"},
+		{"pulled, and noted without the port", "1.53", tagged, `{"Pull": [{"Repository": "127.0.0.1/web"}]}`, "outdated"},
 		{"pulled", "1.53", tagged, pulled, "outdated"},
 		{"pulled, and untagged since", "1.53", `"RepoDigests": []`, pulled, "outdated"},
 		{"from an engine that does not say", "1.52", tagged, `null`, "outdated"},
@@ -229,4 +230,23 @@ func TestAPullFromDockerHubUsesTheLoginAndNotTheBrowsersTokens(t *testing.T) {
 	for _, image := range []string{"olga/one", "olga/two", "olga/three"} {
 		agent.Change(t, "docker_pull", `{"image": "`+image+`"}`).Want(t, `{"id": "1111"}`)
 	}
+}
+
+func TestNewerTagsAreReadFromEveryPage(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("1", 64)
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch w.Header().Set("Docker-Content-Digest", digest); {
+		case !strings.HasSuffix(r.URL.Path, "/tags/list"):
+		case r.URL.Query().Get("last") == "":
+			w.Header().Set("Link", `</v2/web/tags/list?last=1.2.4&n=2>; rel="next"`)
+			_, _ = fmt.Fprint(w, `{"tags": ["1.2.3", "1.2.4"]}`)
+		default:
+			_, _ = fmt.Fprint(w, `{"tags": ["1.3.0", "2.0.0-rc1"]}`)
+		}
+	}))
+	defer registry.Close()
+	repository := registry.Listener.Addr().String() + "/web"
+	engine, agent := onFake(t, repository+":1.2.3")
+	engine.Answer("GET /images/json", `[{"Id": "sha256:1111", "RepoDigests": ["`+repository+"@"+digest+`"]}]`)
+	agent.Finish(t, "docker_image_updates", "").Want(t, `{"items": [{"status": "current", "newer_tags": {"patch": "1.2.4", "minor": "1.3.0", "major": null}}], "skipped": null}`)
 }

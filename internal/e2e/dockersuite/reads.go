@@ -38,7 +38,7 @@ func (w *world) containerReads() []contract.Case {
 		{Tool: "docker_inspect", Args: `{"container": "web"}`, Want: `{"name": "web", "state": "running", "oom_killed": false, "restart_count": 0,
 			"restart_policy": "unless-stopped", "finished": null, "memory_limit_mb": 64, "cpu_limit": 0.5, "privileges": ["CAP_NET_ADMIN"],
 			"command": ["...", "--password", "[redacted]"], "networks": [{"name": "front", "ip": "172.29.0.14"}], "ports": ["...", "8080:80"],
-			"mounts": ["...", {"type": "volume", "source": "data", "path": "/data"}, {"type": "bind", "path": "/config", "read_only": true}],
+			"mounts": ["...", {"type": "volume", "source": "data", "path": "/data"}, {"type": "bind", "path": "/config", "read_only": true, "owner": "0:0", "mode": "0755"}],
 			"env": ["...", "TZ=UTC", "DB_PASSWORD=[redacted]", "DATABASE_URL=[redacted]"], "labels": ["api.token=[redacted]", "backup=daily"]}`},
 		{Tool: "docker_inspect", Args: `{"container": "hog"}`, Want: `{"oom_killed": true, "exit_code": 137, "memory_limit_mb": 8}`},
 		{Name: "137 alone is no OOM kill", Tool: "docker_inspect", Args: `{"container": "killed"}`, Want: `{"oom_killed": false, "exit_code": 137, "problem": null, "memory_limit_mb": null}`},
@@ -90,7 +90,7 @@ func (w *world) engineReads() []contract.Case {
 		{Tool: "docker_volumes", Args: `{"only_unused": true}`, Want: `{"items": [{"name": "old_kept", "stack": "old"}, {"name": "share"}, {"name": "spare-volume"}]}`},
 		{Tool: "docker_networks", Want: `{"items": ["...", {"name": "front", "subnets": ["172.29.0.0/24"], "used_by": ["web"]}, {"name": "bridge", "built_in": true}]}`},
 		{Tool: "docker_networks", Args: `{"only_unused": true}`, Want: `{"items": [{"name": "spare-net"}]}`},
-		{Tool: "docker_disk_usage", Want: `{"items": [{"kind": "images", "count": 6, "in_use": 4, "reclaimable_mb": ">1"}, {"kind": "containers", "count": ">15"},
+		{Tool: "docker_disk_usage", Want: `{"items": ["...", {"kind": "images", "count": 6, "in_use": 4, "reclaimable_mb": ">1"}, {"kind": "containers", "count": ">15"},
 			{"kind": "volumes", "largest": ["...", {"name": "data", "size_mb": 3}]}, {"kind": "build_cache", "size_mb": 0}]}`},
 		{Tool: "docker_info", Want: `{"version": "~^\\d+\\.", "api_version": "~^1\\.", "cpus": ">=1", "running": ">=7", "compose": "~^v?\\d", "address": "~^unix:///"}`},
 

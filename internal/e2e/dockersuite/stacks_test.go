@@ -136,6 +136,9 @@ func TestAPlanComparesWhatRunsWithWhatWouldRun(t *testing.T) {
 			follow(t, agent, agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "stack", "name": "all", "facts": "~restrat", "next": {"tool": "docker_stack_config"}}]}`))
 		}
 		agent.Call(t, "docker_stack_config", `{"stack": "all"}`).Want(t, `{"loads": false, "error": "~restrat"}`)
+		two := rig.Launch(t, w.setup(rig.Host{}).With(`hosts: {other: {modules: [docker], docker: "unix:///run/empty.sock"}}`))
+		w.sh(t, `systemd-run -q node -e 'require("http").createServer((_, reply) => reply.end("[]")).listen("/run/empty.sock")'; await test -S /run/empty.sock`)
+		two.Call(t, "docker_stack_update", `{"stack": "all"}`).Fails(t, "failed: compose config failed")
 		rig.Launch(t, w.setup(rig.Host{Config: "rules: [{target: all, action: deny}]"})).Call(t, "docker_stack_update", `{"stack": "all"}`).Fails(t, "denied")
 		w.sh(t, "cp -rT /srv/all.original /opt/stacks/all")
 		agent.Call(t, "lab_overview", "").Want(t, `{"items": [], "skipped": null}`)
@@ -199,6 +202,8 @@ func TestSharedNetworks(t *testing.T) {
 	})
 	t.Run("the overview names those that a restart by hand has cut off", func(t *testing.T) {
 		agent.Call(t, "lab_overview", "").Want(t, `{"items": []}`)
+		agent.Call(t, "docker_inspect", `{"container": "arr-vpn-1"}`).Want(t, `{"network_shared_by": ["arr-qbit-1", "guest"]}`)
+		agent.Call(t, "docker_inspect", `{"container": "guest"}`).Want(t, `{"shares_network_of": "arr-vpn-1"}`)
 		w.sh(t, "docker restart arr-vpn-1")
 		follow(t, agent, agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"name": "arr-qbit-1", "facts": "~^cut off: arr-vpn-1.* has restarted"}, {"name": "guest"}]}`))
 		agent.Change(t, "docker_stack_restart", `{"stack": "arr"}`).Want(t, `{"reconnected": ["guest"]}`)
@@ -264,6 +269,20 @@ func TestStacksAsPeopleKeepThem(t *testing.T) {
 		agent.Change(t, "docker_stack_rollback", `{"stack": "paper"}`).Want(t, `{"changed": true}`)
 		agent.Change(t, "docker_stack_rollback", `{"stack": "paper"}`).Want(t, `{"changed": false}`)
 		w.sh(t, `[[ $(docker exec paper-app-1 cat /version) == 'paper:1 1' ]]`)
+	})
+	t.Run("a runaway log is found, emptied, and can be read afterwards", func(t *testing.T) {
+		w.sh(t, `useradd -G docker member
+			flood='line=$(head -c 8000 /dev/zero | tr "\0" x); for i in $(seq 13500); do echo $line; done; while :; do echo alive; sleep 0.5; done'
+			run chatty --log-opt max-size=1g $box sh -c "$flood"; run zigbee $box sh -c "$flood"
+			calm() { [[ $(docker logs --tail 1 $1) == alive ]]; }; await calm zigbee; await calm chatty; field zigbee State.StartedAt >/run/started`)
+		agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"name": "site-cache-1"}, {"name": "zigbee", "severity": "warning", "facts": "~log has 1\\d\\d MB"}]}`)
+		agent.Finish(t, "docker_disk_usage", "").Want(t, `{"items": ["...", {"kind": "logs", "size_mb": ">200", "largest": ["...", {"name": "zigbee", "size_mb": ">100"}]}]}`)
+		member := rig.Launch(t, w.setup(rig.Host{User: "member"}))
+		member.Finish(t, "docker_disk_usage", "").Want(t, `{"skipped": [{"source": "container logs"}]}`)
+		member.Call(t, "docker_log_truncate", `{"container": "zigbee"}`).Fails(t, "conflict: .*may not write")
+		agent.Change(t, "docker_log_truncate", `{"container": "zigbee"}`).Want(t, `{"freed_mb": ">100", "note": "~max-size"}`)
+		w.sh(t, `is zigbee State.StartedAt "$(cat /run/started)"; await grep -q alive "$(field zigbee LogPath)"`)
+		agent.Call(t, "docker_logs", `{"container": "zigbee", "limit": 1}`).Want(t, `{"items": [{"text": "alive"}]}`)
 	})
 	t.Run("a long prune shows every name", func(t *testing.T) {
 		w.sh(t, `for i in {10..41}; do docker create --name few$i $box idle; done`)

@@ -25,7 +25,8 @@ docker inspect $(docker ps -aq) --format '{{.Name}} {{.Id}} {{.State.Status}} {{
 docker images --no-trunc --format '{{.ID}} {{.Repository}}:{{.Tag}}' | sort
 docker volume ls -q | sort
 docker network ls --format '{{.Name}}' | sort
-ls /srv/touched`
+ls /srv/touched
+docker logs terminal 2>&1 | wc -l`
 
 // up has each container's start, and whether one that shares a network still has an interface in it.
 const up = `
