@@ -14,6 +14,10 @@ hosts:
 #    sudo: false
 #    modules: [docker, host]          # default: docker, systemd and host
 #    stacks: [/opt/stacks]            # directories whose children are Compose projects, running or not
+#    files:                           # for the host_file_ tools: docs/files.md
+#      read: [/etc, /var/log, /srv]
+#      write: [/opt/stacks, /etc/nginx]
+#      validate: {/etc/nginx: [nginx, -t]}
 #    timeout: 30s                     # every target has these two
 #    concurrency: 8
 #  pi:

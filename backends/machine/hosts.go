@@ -32,6 +32,8 @@ type Config struct {
 	Modules    []string    `yaml:"modules" help:"Which of docker, systemd and host to offer here. Default: all."`
 	Stacks     []string    `yaml:"stacks" help:"Directories on the host whose children are Compose projects, running or not."`
 
+	Files *FilesConfig `yaml:"files" filled:"true" help:"What the host_file_ tools may read and change here. Without it, they are not offered."`
+
 	schema.TargetConfig `yaml:",inline"`
 }
 
@@ -62,6 +64,8 @@ func (c *Config) Validate() error {
 		return errors.New("key, known_hosts and sudo need ssh: without it, this would be the machine that labhand runs on")
 	case c.SSH == "" && overTCP && slices.ContainsFunc(c.Modules, func(module string) bool { return module != "docker" }):
 		return errors.New("modules: an engine over TCP offers only docker; systemd and host need ssh")
+	case c.SSH == "" && c.Files != nil && (overTCP || runtime.GOOS != "linux"):
+		return errors.New("files: needs a Linux host, which is this machine or one with ssh")
 	case c.SSH != "":
 		if _, err := parseDestination(c.SSH); err != nil {
 			return fmt.Errorf("ssh: %w", err)

@@ -22,7 +22,9 @@ func (Local) Dial(ctx context.Context, network, address string) (net.Conn, error
 }
 
 // Run implements Machine.
-func (Local) Run(ctx context.Context, command Command) error {
+func (l Local) Run(ctx context.Context, command Command) error { return l.run(ctx, command, nil) }
+
+func (Local) run(ctx context.Context, command Command, stdin io.Reader) error {
 	program, err := findProgram(command.Argv[0])
 	if err != nil {
 		return err
@@ -31,7 +33,7 @@ func (Local) Run(ctx context.Context, command Command) error {
 	defer stop(nil)
 	cmd := exec.CommandContext(ctx, program, command.Argv[1:]...)
 	cmd.Env = append(childEnvironment(), command.Env...)
-	cmd.Dir = "/"
+	cmd.Dir, cmd.Stdin = "/", stdin
 	var stderr tail
 	cmd.Stderr = &stderr
 	if command.Stderr != nil {

@@ -31,6 +31,8 @@ type Config struct {
 	Files []string `yaml:"-"`
 	// Secrets are the credentials that the config holds.
 	Secrets []string `yaml:"-"`
+	// Private lists the files and directories that hold the config, its credentials and the state.
+	Private []string `yaml:"-"`
 }
 
 // Validate is called by the loader.

@@ -31,7 +31,9 @@ type decoder struct {
 	sections []any
 	files    map[*yaml.Node]string
 	secrets  []string
-	faults   []error
+	// named are the files that the config refers to.
+	named  []string
+	faults []error
 	// unresolved is the Broken field of the target being read, if any.
 	unresolved *error
 }
@@ -204,6 +206,7 @@ func (d *decoder) set(into reflect.Value, text string, resolved []string, tag re
 		d.secrets = append(append(d.secrets, text), resolved...)
 	case *schema.Path:
 		*target = schema.Path(d.path(text))
+		d.named = append(d.named, d.path(text))
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(strings.TrimSpace(text)))
 	case *bool:

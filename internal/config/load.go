@@ -73,6 +73,9 @@ func Load(path string, sections ...any) (*Config, error) {
 	}
 	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home(), ".local", "state"))
 	cfg.StateDir = cmp.Or(schema.Path(os.Getenv("LABHAND_STATE_DIR")), cfg.StateDir, schema.Path(filepath.Join(stateHome, "labhand")))
+	cfg.Private = slices.Concat(files, d.named, []string{
+		string(cfg.StateDir), UserDir(), filepath.Join(dir, dropInDir), filepath.Join(dir, "credentials"), os.Getenv("CREDENTIALS_DIRECTORY"),
+	})
 	return cfg, nil
 }
 

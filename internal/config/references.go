@@ -69,6 +69,7 @@ func (d *decoder) resolve(reference string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	d.named = append(d.named, d.path(path))
 	data, err := readBounded(d.path(path))
 	if err != nil {
 		return "", err
