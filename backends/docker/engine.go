@@ -14,6 +14,7 @@ import (
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
 	"labhand/backends/machine"
@@ -33,6 +34,7 @@ type Engine struct {
 	podman atomic.Bool
 	skew   atomic.Int64
 
+	listing batch[[]container.Summary]
 	// root is the engine's directory, once it has been asked for.
 	root atomic.Pointer[string]
 	// searching guards program.

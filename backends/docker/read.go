@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,7 +22,13 @@ import (
 )
 
 // Containers lists all containers, stopped ones too.
+// It is the engine's slowest common answer, so the steps of a lab_plan share it.
 func (e *Engine) Containers(ctx context.Context) ([]container.Summary, error) {
+	list, err := e.listing.get(ctx, func() ([]container.Summary, error) { return e.containers(ctx) })
+	return slices.Clone(list), err
+}
+
+func (e *Engine) containers(ctx context.Context) ([]container.Summary, error) {
 	list, err := call(ctx, e, func(api *client.Client) (client.ContainerListResult, error) {
 		return api.ContainerList(ctx, client.ContainerListOptions{All: true})
 	})

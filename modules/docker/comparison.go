@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/image"
 
 	"labhand/backends/docker"
 	"labhand/backends/yamlnode"
@@ -70,7 +71,7 @@ type comparer struct {
 
 // compare sets what runs against what would run, for the deployed services and these.
 func compare(ctx context.Context, r reader, st stack, config docker.ProjectConfig, seen snapshot, services []string) (comparison, error) {
-	c := comparer{r, st, config, seen, config.Redactor(ctx), sync.OnceValues(func() (map[string]string, error) { return r.ComposeHashes(ctx, config) })}
+	c := comparer{&fewerImages{reader: r}, st, config, seen, config.Redactor(ctx), sync.OnceValues(func() (map[string]string, error) { return r.ComposeHashes(ctx, config) })}
 	services = schema.Where(distinct(slices.Concat(services, st.services())), func(service string) bool { return definitionOf(config, service) != nil })
 	all, errs := schema.Map(ctx, docker.Parallel, services, c.service)
 	for _, err := range errs {
@@ -79,6 +80,21 @@ func compare(ctx context.Context, r reader, st stack, config docker.ProjectConfi
 		}
 	}
 	return all, nil
+}
+
+// fewerImages asks for each image once, within one comparison.
+type fewerImages struct {
+	reader
+	asked sync.Map
+}
+
+func (f *fewerImages) Image(ctx context.Context, name string) (image.InspectResponse, error) {
+	answer, _ := f.asked.LoadOrStore(name, sync.OnceValues(func() (image.InspectResponse, error) { return f.reader.Image(ctx, name) }))
+	found, err := answer.(func() (image.InspectResponse, error))()
+	if err == nil {
+		f.asked.LoadOrStore(found.ID, answer)
+	}
+	return found, err
 }
 
 func (c comparer) service(ctx context.Context, service string) (difference, error) {
@@ -115,11 +131,11 @@ func (c comparer) container(ctx context.Context, listed container.Summary) (diff
 	}
 	definition := definitionOf(c.config, d.service)
 	redactor := c.redactor.WithEnv(slices.Concat(detail.Config.Env, environmentOf(c.config, d.service)))
-	state, defaults, err := stateOf(ctx, c.reader, redactor, c.stack, listed, detail)
+	next, err := imageOrNone(ctx, c.reader, c.stack.imageOf(c.config, d.service))
 	if err != nil {
 		return d, err
 	}
-	next, err := imageOrNone(ctx, c.reader, c.stack.imageOf(c.config, d.service))
+	state, defaults, err := stateOf(ctx, c.reader, redactor, c.stack, listed, detail)
 	if err != nil {
 		return d, err
 	}
