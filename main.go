@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"labhand/backends/files"
 	"labhand/backends/machine"
 	"labhand/internal/cli"
 	"labhand/internal/config"
@@ -37,7 +38,7 @@ func catalogue() cli.Catalogue {
 				lab.New(cfg),
 				lab.Menu(),
 				notify.Module(cfg),
-				docker.NewWithStore(hosts, store),
+				docker.NewWithFiles(hosts, files.Access{Store: store, Private: cfg.Private}),
 				systemd.New(hosts),
 				host.New(hosts),
 				network.New(lan.Network, store),

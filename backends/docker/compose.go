@@ -36,10 +36,14 @@ type composeProgram struct {
 	argv    []string
 	version string
 	found   time.Time
+	missing error
 }
 
-// programAge is how long an upgrade of Compose may go unnoticed.
-const programAge = time.Minute
+// How long an upgrade of Compose may go unnoticed, and its installation.
+const (
+	programAge = time.Minute
+	absenceAge = 3 * time.Second
+)
 
 // ComposeVersion returns the version of the host's Compose.
 func (e *Engine) ComposeVersion(ctx context.Context) (string, error) {
@@ -58,12 +62,12 @@ func (e *Engine) findCompose(ctx context.Context) (composeProgram, error) {
 	case <-ctx.Done():
 		return composeProgram{}, ctx.Err()
 	}
-	if time.Since(e.program.found) < programAge {
-		return e.program, nil
+	if age := time.Since(e.program.found); age < absenceAge || age < programAge && e.program.missing == nil {
+		return e.program, e.program.missing
 	}
 	found, errs := schema.Map(ctx, 2, [][]string{{"docker", "compose"}, {"docker-compose"}}, func(ctx context.Context, argv []string) (composeProgram, error) {
 		out, err := machine.Output(ctx, e.host.Machine, slices.Concat(argv, []string{"version", "--short"})...)
-		return composeProgram{argv, strings.TrimSpace(string(out)), time.Now()}, err
+		return composeProgram{argv: argv, version: strings.TrimSpace(string(out)), found: time.Now()}, err
 	})
 	// Where both are one program, starting it through docker takes twice as long.
 	if errs[0] == nil && errs[1] == nil && found[0].version == found[1].version {
@@ -78,7 +82,9 @@ func (e *Engine) findCompose(ctx context.Context) (composeProgram, error) {
 			return composeProgram{}, err
 		}
 	}
-	return composeProgram{}, schema.Errorf(schema.Conflict, "neither docker compose nor docker-compose is installed").Hint("Install Docker's Compose plugin on the host")
+	missing := schema.Errorf(schema.Conflict, "neither docker compose nor docker-compose is installed").Hint("Install Docker's Compose plugin on the host")
+	e.program = composeProgram{found: time.Now(), missing: missing}
+	return e.program, missing
 }
 
 // ComposePull pulls the images of these services.
@@ -109,13 +115,17 @@ func (e *Engine) ComposeApply(ctx context.Context, shown ProjectConfig, services
 	if slices.ContainsFunc(services, func(name string) bool { return now.Services[name].pullsUnasked() }) {
 		args = append(args, "--pull=never")
 	}
-	if len(force) < len(services) {
-		err = e.change(ctx, shown.Project, args, services)
+	if len(force) > 0 {
+		forced := append(slices.Clone(args), "--force-recreate")
+		// Without its dependencies, Compose would forget a service's place in the order.
+		if !slices.ContainsFunc(services, func(name string) bool { return now.Services[name].needsOtherThan(services) }) {
+			forced = slices.DeleteFunc(forced, func(arg string) bool { return arg == "--no-deps" })
+		}
+		if err := e.change(ctx, shown.Project, forced, force); err != nil || len(force) == len(services) {
+			return err
+		}
 	}
-	if err == nil && len(force) > 0 {
-		err = e.change(ctx, shown.Project, append(args, "--force-recreate"), force)
-	}
-	return err
+	return e.change(ctx, shown.Project, args, services)
 }
 
 func (e *Engine) change(ctx context.Context, project Project, args, services []string) error {
@@ -140,7 +150,7 @@ func (e *Engine) compose(ctx context.Context, files *projectFiles, stdout, stder
 		argv = append(argv, "--env-file="+file)
 	}
 	// DOCKER_HOST outranks the account's own context, which may be another engine.
-	env := []string{"DOCKER_HOST=" + e.Address(), "PWD=" + project.Dir, "COMPOSE_PROFILES=*", "COMPOSE_REMOVE_ORPHANS=0", "NO_COLOR=1"}
+	env := []string{"DOCKER_HOST=" + e.Address(), "PWD=" + project.Dir, "COMPOSE_PROFILES=" + files.profiles(), "COMPOSE_REMOVE_ORPHANS=0", "NO_COLOR=1"}
 	err = e.host.Machine.Run(ctx, machine.Command{Argv: append(argv, args...), Env: env, Stdout: stdout, Stderr: stderr})
 	if exit, ok := errors.AsType[*machine.ExitError](err); ok {
 		return schema.Errorf(schema.Failed, "compose %s failed: %s", args[0], files.complaint(ctx, exit.Stderr))

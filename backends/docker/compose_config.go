@@ -54,6 +54,15 @@ func (s ServiceConfig) pullsUnasked() bool {
 	return !slices.Contains([]string{"", "missing", "if_not_present", "never", "build"}, s.PullPolicy)
 }
 
+func (s ServiceConfig) needsOtherThan(services []string) bool {
+	for needed := range s.DependsOn {
+		if !slices.Contains(services, needed) {
+			return true
+		}
+	}
+	return false
+}
+
 // ComposeConfig is ComposeLoad, and fails if any service uses a variable that is not set.
 func (e *Engine) ComposeConfig(ctx context.Context, project Project) (ProjectConfig, error) {
 	config, err := e.ComposeLoad(ctx, project)

@@ -33,7 +33,12 @@ func (f *projectFiles) complaint(ctx context.Context, stderr string) string {
 }
 
 // Redactor also knows the secrets in the project's files.
-func (c ProjectConfig) Redactor(ctx context.Context) schema.Redactor { return c.files.redactor(ctx) }
+func (c ProjectConfig) Redactor(ctx context.Context) schema.Redactor {
+	if c.files == nil {
+		return schema.RedactorOf(ctx)
+	}
+	return c.files.redactor(ctx)
+}
 
 func (f *projectFiles) redactor(ctx context.Context) schema.Redactor {
 	var env []string

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -35,6 +36,8 @@ type projectFiles struct {
 	sources   []Source
 	documents []*yaml.Node
 	variables variables
+	// needs maps each profile to the env files that its services can't do without.
+	needs map[string][]string
 	// incomplete is set if Compose may read a file that is not among the sources.
 	incomplete bool
 }
@@ -61,7 +64,7 @@ func (e *Engine) ComposeFiles(ctx context.Context, project Project) error {
 
 // readProject reads a project's files, and those that they name. It returns what it has also beside an error.
 func (e *Engine) readProject(ctx context.Context, project Project) (*projectFiles, error) {
-	f := &projectFiles{project: project, variables: variables{}}
+	f := &projectFiles{project: project, variables: variables{}, needs: map[string][]string{}}
 	if err := e.onMachine(ctx); err != nil {
 		return f, err
 	}
@@ -175,9 +178,25 @@ func (f *projectFiles) add(w wanted, source Source) (named []wanted) {
 	for _, service := range yamlnode.Pairs(yamlnode.Get(document, "services")) {
 		want(paths(yamlnode.Get(service, "extends", "file"), w.dir), composeFile, "")
 		want(paths(yamlnode.Get(service, "env_file"), w.dir), serviceEnvFile, "")
+		for _, profile := range yamlnode.Texts(yamlnode.Get(service, "profiles")) {
+			required := schema.Where(yamlnode.Items(yamlnode.Get(service, "env_file")), func(item *yaml.Node) bool { return yamlnode.Text(item, "required") != "false" })
+			f.needs[profile] = append(f.needs[profile], paths(&yaml.Node{Kind: yaml.SequenceNode, Content: required}, w.dir)...)
+		}
 		want(paths(yamlnode.Get(service, "label_file"), w.dir), serviceEnvFile, "")
 	}
 	return named
+}
+
+// profiles turns on all, since any may have been in use. One that lacks an env file would fail the
+// whole project, so it stays off unless .env asks for it.
+func (f *projectFiles) profiles() string {
+	usable := schema.Where(slices.Sorted(maps.Keys(f.needs)), func(profile string) bool {
+		return !slices.ContainsFunc(f.sources, func(s Source) bool { return s.Absent && slices.Contains(f.needs[profile], s.Path) })
+	})
+	if len(usable) == len(f.needs) {
+		return "*"
+	}
+	return strings.Trim(strings.Join(append(usable, f.variables["COMPOSE_PROFILES"]), ","), ",")
 }
 
 func (f *projectFiles) digest() string {

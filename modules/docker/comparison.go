@@ -140,9 +140,7 @@ func (c comparer) container(ctx context.Context, listed container.Summary) (diff
 		return d, err
 	}
 	d.was, d.imageID = &state, next.ID
-	d.wanted = schema.Where(without(wantedSettings(redactor, c.stack, c.config, d.service, next, state.Settings), defaults), func(s setting) bool {
-		return s.Key != "container_name" || !c.stack.isUsualName(d.service, s.Shown)
-	})
+	d.want(redactor, c.stack, c.config, next, defaults)
 	gone := func(id string) bool {
 		return id != "" && !slices.ContainsFunc(c.stack.all, func(other container.Summary) bool { return answersTo(other, id) })
 	}
@@ -157,7 +155,9 @@ func (c comparer) container(ctx context.Context, listed container.Summary) (diff
 		return d, err
 	}
 	d.explain(same)
-	if d.overlooked = same && d.edited; !d.edited {
+	// The hash has the id of a service's container, but only the name of any other.
+	byName := strings.HasPrefix(textOf(definition, "network_mode"), "container:")
+	if d.overlooked = same && (d.edited || d.stranded && byName); !d.edited {
 		state.Fingerprint = fingerprintOf(c.config, d.service)
 	}
 	return d, nil
@@ -194,6 +194,13 @@ func (c comparer) absent(ctx context.Context, service string) (difference, error
 	d.explain(same)
 	d.edited = !same
 	return d, err
+}
+
+// want sets what a container made from the files and an image would have, in place of d.was, beyond these defaults.
+func (d *difference) want(redactor schema.Redactor, st stack, config docker.ProjectConfig, from image.InspectResponse, defaults []setting) {
+	d.wanted = schema.Where(without(wantedSettings(redactor, st, config, d.service, from, d.was.Settings), defaults), func(s setting) bool {
+		return s.Key != "container_name" || !st.isUsualName(d.service, s.Shown)
+	})
 }
 
 func environmentOf(config docker.ProjectConfig, service string) (env []string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"labhand/backends/docker"
+	"labhand/backends/files"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -50,31 +51,41 @@ type reader interface {
 	ComposeSources(ctx context.Context, paths []string) ([]docker.Source, error)
 	// memory is labhand's own, so writing to it changes nothing on the host.
 	memory() memory
-	mayWrite(path string) bool
+	files() fileReader
 }
 
-// backend is an engine, with what labhand remembers of it.
+// backend is an engine, with its host's files and what labhand remembers of it.
 type backend struct {
 	*docker.Engine
 	remembered memory
+	hostFiles  *files.Client
 }
 
 func (b backend) memory() memory { return b.remembered }
 
-func (b backend) mayWrite(string) bool { return false }
+func (b backend) files() fileReader { return b.hostFiles }
 
 type builder = schema.Builder[reader, backend]
 
 // New is NewWithStore for a program that remembers stacks only while it runs.
 func New(hosts []machine.Host) *schema.Module { return NewWithStore(hosts, &transientStore{}) }
 
-// NewWithStore declares the tools, for the hosts that offer them.
+// NewWithStore is NewWithFiles for a program that shows and rewrites no file.
 func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
+	return declare(hosts, store, func(machine.Host) *files.Client { return files.Access{}.On(machine.Host{}) })
+}
+
+// NewWithFiles declares the tools, for the hosts that offer them.
+func NewWithFiles(hosts []machine.Host, access files.Access) *schema.Module {
+	return declare(hosts, access.Store, access.On)
+}
+
+func declare(hosts []machine.Host, store Store, filesOf func(machine.Host) *files.Client) *schema.Module {
 	m := schema.NewModule[reader, backend]("docker", "host")
 	for _, host := range hosts {
 		if host.Offers("docker") {
 			m.AddTarget(host.Name, host.Address(), host.Config.TargetConfig, func() (reader, backend, error) {
-				b := backend{docker.New(host), memory{store, host.Name}}
+				b := backend{docker.New(host), memory{store, host.Name}, filesOf(host)}
 				return b, b, nil
 			})
 		}

@@ -96,10 +96,10 @@ func (u *recreation) disturbed() []string {
 
 // startedFrom describes the stack with the files that its containers were made from, where those are known.
 func (v *view) startedFrom(ctx context.Context, r reader) snapshot {
-	now := v.current(r)
 	if len(v.members) == 0 {
 		return v.Seen
 	}
+	now := v.current(ctx, r)
 	if now.Files != nil {
 		return now
 	}
@@ -108,6 +108,7 @@ func (v *view) startedFrom(ctx context.Context, r reader) snapshot {
 		unchanged = unchanged && slices.ContainsFunc(v.containersOf(service), func(c container.Summary) bool { return c.Labels[hashLabel] == seen.Hash })
 	}
 	if !unchanged {
+		now.Files = v.beforeEdits(ctx, r)
 		return now
 	}
 	for service, seen := range v.Seen.Services {

@@ -116,9 +116,13 @@ func (st stack) imageOf(config docker.ProjectConfig, service string) string {
 	return cmp.Or(config.Services[service].Image, st.name+cmp.Or(when(legacy, "_"), "-")+service)
 }
 
+func newestOf(members []container.Summary) container.Summary {
+	return slices.MaxFunc(members, func(a, b container.Summary) int { return cmp.Compare(a.Created, b.Created) })
+}
+
 // projectOf reads from the newest container how its stack was last brought up.
 func projectOf(members []container.Summary) docker.Project {
-	labels := slices.MaxFunc(members, func(a, b container.Summary) int { return int(a.Created - b.Created) }).Labels
+	labels := newestOf(members).Labels
 	dir := path.Join("/", labels[stackLabel+".working_dir"])
 	paths := func(list string) []string {
 		return schema.Each(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }), func(file string) string {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"labhand/backends/docker"
+	"labhand/backends/files"
 	"labhand/schema"
 )
 
@@ -38,7 +40,12 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	statuses, skipped := statusesOf(ctx, r, st.members)
 	v, err := open(ctx, r, st, "")
 	d := stackDetail{Name: st.name, State: st.state(statuses), RecordedAt: v.Record.Time, Skipped: skipped}
-	d.Files = schema.Each(distinct(append(schema.NamesOf(sourcesOf(v.config)), st.project.Files...)), func(path string) stackFile { return stackFile{Path: path} })
+	for _, path := range distinct(append(schema.NamesOf(sourcesOf(v.config)), st.project.Files...)) {
+		text, err := textFor(ctx, r, v.config, path)
+		if d.Files = append(d.Files, stackFile{path, text}); err != nil {
+			d.Skipped = append(d.Skipped, schema.Skip("the text of "+path, err))
+		}
+	}
 	switch {
 	case schema.Is(err, schema.Failed):
 		d.Loads, d.Error = new(false), schema.AsError(err).Reason()
@@ -73,6 +80,26 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 		}
 	}
 	return d, nil
+}
+
+// textFor gives a file without its secrets, or nothing if the host's files don't allow reading it.
+func textFor(ctx context.Context, r reader, config docker.ProjectConfig, path string) (string, error) {
+	if allowed, err := r.files().Allows(ctx, path, files.ToRead); !allowed {
+		return "", err
+	}
+	redactor := config.Redactor(ctx)
+	text, err := r.files().Load(schema.WithRedactor(ctx, redactor), path, files.ToRead)
+	if err == nil {
+		err = schema.Permits(ctx, schema.Object{Name: text.Path, Aliases: text.Names})
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case slices.ContainsFunc(config.Sources, func(s docker.Source) bool { return s.Path == path && s.Env }):
+		return redactor.EnvFile(text.Shown()), nil // whatever its name
+	default:
+		return text.Shown(), nil
+	}
 }
 
 type stackConfigInput struct {

@@ -78,7 +78,7 @@ func (v *view) compare(ctx context.Context, r reader, services []string) (err er
 	if v.differences, err = compare(ctx, r, v.stack, v.config, v.Seen, services); err != nil {
 		return err
 	}
-	if now := v.current(r); now.Files != nil && slices.ContainsFunc(v.members, isUp) {
+	if now := v.current(ctx, r); now.Files != nil && slices.ContainsFunc(v.members, isUp) {
 		v.Seen = now
 		// If this can't be stored, a later docker_stack_up is critical, which is safe.
 		_ = r.memory().changeSnapshots(v.name, func(h *snapshots) { h.Seen = now })
@@ -87,7 +87,7 @@ func (v *view) compare(ctx context.Context, r reader, services []string) (err er
 }
 
 // current is the stack as it runs, with its files if they resolve to that.
-func (v *view) current(r reader) snapshot {
+func (v *view) current(ctx context.Context, r reader) snapshot {
 	now := snapshot{Project: v.project, Services: map[string]serviceState{}}
 	for _, d := range v.differences {
 		if d.deployed {
@@ -95,13 +95,7 @@ func (v *view) current(r reader) snapshot {
 		}
 	}
 	if len(now.Services) > 0 && !slices.ContainsFunc(v.differences, func(d difference) bool { return d.deployed && d.edited }) {
-		now.Files = schema.Each(v.config.Sources, func(s docker.Source) fileState {
-			file := fileState{Path: s.Path, Digest: schema.Digest(s.Content)}
-			if r.mayWrite(s.Path) {
-				file.Content = s.Content
-			}
-			return file
-		})
+		now.Files = fileStates(ctx, r, v.config.Sources, v.Seen.Files)
 	}
 	return now
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/container"
 
+	"labhand/backends/files"
 	"labhand/schema"
 )
 
@@ -21,7 +22,8 @@ type restoration struct {
 	record snapshot
 	// services are those to bring up. Of them, images has those whose image is put back.
 	services, images []string
-	rewrites         []rewrite
+	rewrites         []files.Draft
+	notes            []string
 	// added are the services that the record's files lack.
 	added []string
 	// filesUnknown is set if the files differ from those of the record, which labhand never saw.
@@ -29,11 +31,6 @@ type restoration struct {
 	// differs is set by a plan that has an image or a file to put back.
 	differs  bool
 	redactor schema.Redactor
-}
-
-type rewrite struct {
-	path     string
-	from, to []byte
 }
 
 // planRestoration works out what leads from the files of v, which may not load, to a record.
@@ -58,26 +55,9 @@ func planRestoration(ctx context.Context, r reader, v view, record snapshot) (re
 		})
 		return back, nil
 	}
-	now, err := r.ComposeSources(ctx, schema.Each(record.Files, func(f fileState) string { return f.Path }))
-	if err != nil {
-		return back, err
-	}
-	for i, file := range record.Files {
-		switch {
-		case schema.Digest(now[i].Content) == file.Digest:
-		case !r.mayWrite(file.Path):
-			return back, schema.Errorf(schema.Denied, "going back means rewriting %s, which is not under this host's files.write", file.Path).
-				Hint("Put it back by hand, or ask the operator to allow it")
-		case schema.Digest(file.Content) != file.Digest:
-			return back, schema.Errorf(schema.Conflict, "%s has changed, and its earlier content was not kept, since files.write did not allow it then", file.Path)
-		default:
-			back.rewrites = append(back.rewrites, rewrite{file.Path, now[i].Content, file.Content})
-		}
-	}
-	return back, nil
+	err := back.draftRewrites(ctx, r)
+	return back, err
 }
-
-func (back restoration) fileDiffs(context.Context) []schema.Detail { return nil }
 
 func (back restoration) caveats() []string {
 	if back.filesUnknown {
@@ -134,13 +114,14 @@ func planStackRollback(ctx context.Context, r reader, in stackInput) (plan schem
 	for i := range plan.Objects {
 		plan.Objects[i].ID += "+" + v.config.Digest
 	}
+	plan.Objects = append(plan.Objects, back.fileObjects()...)
 	deleted := st.containersOf(back.added...)
 	for _, c := range deleted {
 		plan.Effects = append(plan.Effects, schema.Effect{Object: objectOf(nameOf(c), c.ID, c.Labels), What: "is deleted, since the earlier files lack it", Down: true})
 	}
 	plan.Effects = slices.Concat(plan.Effects, strandedBy(st.all, deleted), effectsOn(sharersOf(st.all, st.containersOf(back.services...)), touched, isRejoined, false))
 	plan.Details, plan.Unseen = append(plan.Details, listed("Images", images...)...), append(plan.Unseen, back.caveats()...)
-	rewritten := strings.Join(schema.Each(back.rewrites, func(w rewrite) string { return w.path }), ", ")
+	rewritten := strings.Join(schema.Each(back.rewrites, func(d files.Draft) string { return d.From.Path }), ", ")
 	plan.Summary = fmt.Sprintf("Roll the stack %s back to how it %s on %s: %srecreate if changed and start %s. Data is not rolled back",
 		st.name, map[bool]string{true: "ran", false: "was, not healthy,"}[record.Healthy], record.Time.UTC().Format(time.RFC3339),
 		when(rewritten != "", "rewrite "+rewritten+", then "), someOf(back.services))
@@ -169,10 +150,8 @@ func (back *restoration) showImages(ctx context.Context, r reader, v view, plan 
 
 // showRewrite fills in the plan of a rollback whose files are not there yet, so the record says what would run.
 func (back *restoration) showRewrite(ctx context.Context, r reader, v view, plan *schema.Plan[restoration]) error {
-	plan.Critical, plan.Details = "it rewrites a file", back.fileDiffs(ctx)
-	for _, w := range back.rewrites {
-		plan.Makes = append(plan.Makes, schema.Object{Name: w.path, ID: schema.Digest(w.to), Aliases: []string{v.name}})
-	}
+	plan.Critical, plan.Details = "it rewrites a file", back.fileDetails()
+	plan.Makes = schema.Each(back.rewrites, files.Draft.Made)
 	back.added = schema.Where(v.services(), func(service string) bool {
 		_, recorded := back.record.Services[service]
 		return !recorded && v.containersOf(service)[0].Created >= back.record.Time.Unix()
@@ -248,16 +227,15 @@ func rollBackStack(ctx context.Context, e backend, back restoration) (result sta
 		return result, err
 	}
 	for _, service := range back.services {
-		if !back.filesUnknown && back.record.Services[service].Fingerprint != fingerprintOf(u.config, service) {
-			return result, schema.Errorf(schema.Conflict, "the files no longer resolve to the record for %s, as after an upgrade of Compose", service).
-				Hint("No container was touched").Hint("docker_stack_up shows the difference")
+		if err := back.checkRestored(ctx, e, u.view, service); err != nil {
+			return result, err
 		}
 	}
 	u.services = withDependencies(slices.Clone(back.services), u.config, func(_, needed string) bool { return slices.Contains(back.images, needed) })
 	if u.differences, err = compare(ctx, e, u.stack, u.config, snapshot{}, u.services); err != nil {
 		return result, err
 	}
-	u.force = u.differences.of(u.services).where(func(d difference) bool { return d.overlooked || d.stranded })
+	u.force = u.differences.of(u.services).where(func(d difference) bool { return d.overlooked })
 	u.sharers = sharersOf(all, u.containersOf(back.services...))
 	for i, s := range u.sharers {
 		// The failed change may have left it unable to start.
@@ -274,7 +252,25 @@ func rollBackStack(ctx context.Context, e backend, back restoration) (result sta
 	return result, err
 }
 
-func (back restoration) rewrite(context.Context, backend) ([]string, error) { return nil, nil }
+// checkRestored fails unless the files, as they are now, give the service what the plan showed.
+func (back restoration) checkRestored(ctx context.Context, r reader, v view, service string) error {
+	then := back.record.Services[service]
+	if back.filesUnknown || then.Fingerprint == fingerprintOf(v.config, service) {
+		return nil
+	}
+	// labhand never saw these files loaded, or another version of Compose loaded them.
+	own, err := imageOrNone(ctx, r, then.Image)
+	if err != nil {
+		return err
+	}
+	d := difference{service: service, was: &then}
+	d.want(v.config.Redactor(ctx), v.stack, v.config, own, imageSettings(schema.Redactor{}, own))
+	if d.explain(false); !d.unexplained {
+		return schema.Errorf(schema.Conflict, "the earlier files don't resolve to how %s ran, so they were edited by hand too", service).
+			Hint("No container was touched").Hint("docker_stack_up shows the difference")
+	}
+	return nil
+}
 
 // restoreImage gives a recorded image the name that the files have for it.
 func restoreImage(ctx context.Context, e backend, then serviceState) error {

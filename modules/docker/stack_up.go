@@ -55,7 +55,7 @@ func planStackUp(ctx context.Context, r reader, in stackUpInput) (plan schema.Pl
 				Hint("Run docker compose build in %s", u.project.Dir)
 		}
 	}
-	u.force = differences.where(func(d difference) bool { return d.overlooked || d.stranded })
+	u.force = differences.where(func(d difference) bool { return d.overlooked })
 	if err := u.prepare(ctx, r, &plan); err != nil {
 		return plan, err
 	}

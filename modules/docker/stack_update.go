@@ -47,6 +47,7 @@ func planStackUpdate(ctx context.Context, r reader, in stackUpdateInput) (plan s
 	if err := u.prepare(ctx, r, &plan); err != nil {
 		return plan, err
 	}
+	u.force = u.differences.of(u.services).where(func(d difference) bool { return d.overlooked && d.stranded })
 	plan.Summary = fmt.Sprintf("Update the stack %s from %s: pull %s, then recreate if changed and start %s",
 		in.Stack, strings.Join(u.project.Files, ", "), cmp.Or(someOf(u.pulledImages()), "nothing"), someOf(u.services))
 	if in.OnFailure == "rollback" {
@@ -56,10 +57,11 @@ func planStackUpdate(ctx context.Context, r reader, in stackUpdateInput) (plan s
 			return plan, schema.AsError(err).Hint("Or leave on_failure out")
 		}
 		u.onFailure = &back
-		for _, detail := range back.fileDiffs(ctx) {
+		for _, detail := range back.fileDetails() {
 			detail.Title = "If it fails, " + detail.Title
 			plan.Details = append(plan.Details, detail)
 		}
+		plan.Objects = append(plan.Objects, back.fileObjects()...)
 		plan.Unseen = append(plan.Unseen, back.caveats()...)
 	}
 	plan.Data = u

@@ -58,6 +58,7 @@ services:
     user: "0"
   side: {<<: *base, command: idle, network_mode: "service:app", volumes_from: [extra], env_file: app.env}
   debug: {<<: *base, profiles: [debug], environment: {TOKEN: "${ONLY_FOR_DEBUG}"}}
+  unused: {<<: *base, profiles: [unused], env_file: never-written.env}
 volumes: {data: {}}
 networks: {back: {}}
 secrets: {key: {file: ./key}}
@@ -215,6 +216,16 @@ func TestSharedNetworks(t *testing.T) {
 		preview(t, agent, `{"tier": "write", "plan": "~recreate qbit"}`, "docker_stack_up", "stack=arr")
 		agent.Change(t, "docker_stack_up", `{"stack": "arr"}`).Want(t, `{"changed": true}`)
 		w.sh(t, "online arr-qbit-1")
+	})
+	t.Run("as it does for another stack's service, which keeps its dependencies", func(t *testing.T) {
+		w.sh(t, `stack tv <<-YAML
+				services:
+				  db: {image: "$box", command: idle, network_mode: none}
+				  app: {image: "$box", command: idle, network_mode: "container:arr-vpn-1", depends_on: [db]}
+			YAML
+			field tv-db-1 Id >/run/db; cd /opt/stacks/arr; compose up -d --force-recreate 2>&1`)
+		agent.Change(t, "docker_stack_up", `{"stack": "tv"}`).Want(t, `{"containers": [{"changed": true}, {"changed": false}]}`)
+		w.sh(t, `online tv-app-1; is tv-db-1 Id "$(cat /run/db)"; [[ $(field tv-app-1 Config.Labels) == *depends_on:db* ]]`)
 	})
 }
 
