@@ -24,12 +24,19 @@ func (f *projectFiles) complaint(ctx context.Context, stderr string) string {
 	})
 	text := regexp.MustCompile(quoting).ReplaceAllString(strings.Join(lines, "\n"), "$1")
 	text = regexp.MustCompile(`unknown anchor '.*' referenced`).ReplaceAllString(text, "a value begins with *, and is no anchor's name: put it in quotes")
-	// Compose does not say which env_file a line is in.
-	if i := slices.IndexFunc(f.sources, func(s Source) bool { return s.Env && (variables{}).read(s.Content) != nil }); i >= 0 && strings.HasPrefix(text, "line ") {
+	// Compose does not always say which file a line is in.
+	if i := slices.IndexFunc(f.sources, isMalformed); i >= 0 && (strings.HasPrefix(text, "line ") || strings.HasPrefix(text, "yaml: ")) {
 		text = f.sources[i].Path + ": " + text
 	}
 	lines = strings.Split(schema.Text(schema.WithRedactor(ctx, f.redactor(ctx)), text), "\n")
 	return schema.Cut(strings.Join(lines[max(0, len(lines)-3):], " "), 600)
+}
+
+func isMalformed(s Source) bool {
+	if s.Env {
+		return variables{}.read(s.Content) != nil
+	}
+	return len(s.Content) > 0 && yamlnode.Parse(s.Content) == nil
 }
 
 // Redactor also knows the secrets in the project's files.
