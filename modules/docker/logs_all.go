@@ -58,8 +58,8 @@ func searchLogs(ctx context.Context, r reader, q schema.Question) (schema.Report
 		for _, skipped := range result.Skipped {
 			report.Skipped = append(report.Skipped, schema.Skipped{Source: skipped.Source + " of " + name, Reason: skipped.Reason})
 		}
-		for j := len(result.Items) - 1; j >= 0; j-- {
-			report.Lines = append(report.Lines, schema.Event{Time: result.Items[j].Time, Kind: "container", Name: name, What: result.Items[j].Text})
+		for _, v := range slices.Backward(result.Items) {
+			report.Lines = append(report.Lines, schema.Event{Time: v.Time, Kind: "container", Name: name, What: v.Text})
 		}
 	}
 	return report, nil

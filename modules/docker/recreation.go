@@ -73,7 +73,7 @@ func (u *recreation) prepare(ctx context.Context, r reader, plan *schema.Plan[re
 		listed("No longer in the files, and left as they are", namesOf(orphans)...))
 
 	made := newObjects(u.stack, u.config, u.services)
-	plan.Objects, plan.Makes = append(objectsOf(before), made...), append(made, resources.makes...)
+	plan.Objects, plan.Makes = append(objectsOf(before), made...), slices.Concat(made, resources.makes)
 	// An edit to the files after the approval voids it.
 	for i := range plan.Objects {
 		plan.Objects[i].ID += "+" + u.config.Digest

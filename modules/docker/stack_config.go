@@ -67,7 +67,7 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	}
 	details, unseen := v.differences.details(nil)
 	d.Differences = schema.Each(details, func(detail schema.Detail) serviceDiff { return serviceDiff{detail.Title, detail.Lines} })
-	d.Notes = append(unseen, resources.unlike...)
+	d.Notes = slices.Concat(unseen, resources.unlike)
 	for _, c := range st.members {
 		if definitionOf(v.config, serviceOf(c)) == nil {
 			d.Notes = append(d.Notes, "The service "+serviceOf(c)+" is no longer in the files, but has the container "+nameOf(c)+".")
