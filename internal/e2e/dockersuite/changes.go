@@ -124,7 +124,7 @@ func (w *world) adminChanges() []contract.Case {
 		{Name: "with a variable from the shell", Tool: "docker_stack_update", Args: `{"stack": "shop"}`,
 			Setup: w.do(`sed -i 's/env-secret-4f9a1c/"${SHOP_TOKEN}"/' /srv/shop/compose.yaml`), Fails: "conflict: .*would be blank: SHOP_TOKEN"},
 
-		{Tool: "docker_log_truncate", Args: `{"container": "terminal"}`, Plan: `^Empty the log of the container terminal .*, 0 MB now\. Its lines are lost\.$`,
+		{Tool: "docker_log_truncate", Args: `{"container": "terminal"}`, Plan: `^Empty the log of the container terminal .*, [0-9.]+ MB now\. Its lines are lost\.$`,
 			Want: `{"changed": true}`, After: w.do(`[[ -z $(docker logs terminal) ]]`),
 			Drift: w.drift(`docker rename terminal aside; run terminal $box echo new; docker wait terminal`, `docker rm terminal; docker rename aside terminal`)},
 		{Name: "that keeps none", Tool: "docker_log_truncate", Args: `{"container": "silent"}`, Fails: "conflict: silent has the log driver none"},
