@@ -16,6 +16,7 @@ import (
 	"labhand/internal/state"
 	"labhand/modules/commands"
 	"labhand/modules/docker"
+	filetools "labhand/modules/files"
 	"labhand/modules/host"
 	"labhand/modules/mssql"
 	"labhand/modules/network"
@@ -41,6 +42,7 @@ func catalogue() cli.Catalogue {
 				docker.NewWithFiles(hosts, files.Access{Store: store, Private: cfg.Private}),
 				systemd.New(hosts),
 				host.New(hosts),
+				filetools.New(hosts, files.Access{Store: store, Private: cfg.Private}),
 				network.New(lan.Network, store),
 				proxmox.New(pve.Clusters),
 				mssql.New(sql.Servers),

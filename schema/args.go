@@ -165,7 +165,7 @@ func (a *Args) take(t *Tool, p Param, value jsontree.Value, input reflect.Value,
 }
 
 func (p Param) omitted(value jsontree.Value) bool {
-	if p.foreign && p.Required {
+	if p.verbatim || p.foreign && p.Required {
 		return value.IsNull() // an empty text or list may be just what is meant
 	}
 	if p.Type == "array" {

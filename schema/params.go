@@ -24,6 +24,7 @@ type JSON struct{ jsontree.Value }
 //	json:"container"     its name
 //	arg:"required,name"  required; name says that it names an object, to be looked for on every target
 //	arg:"unstored"       a change only compares or sends it, so it may hold [redacted]
+//	arg:"verbatim"       a blank or empty text is a value, and not the same as none
 //	help:"..."           its description
 //	enum:"cpu,memory"    its choices
 //	default:"cpu"        its value when omitted, which is added to the description
@@ -41,6 +42,7 @@ type Param struct {
 
 	names    bool
 	unstored bool
+	verbatim bool
 	foreign  bool
 	nested   jsontree.Value // the schema of a foreign parameter that is not flat
 	min, max *float64
@@ -97,7 +99,7 @@ func newParam(f jsontree.Field) Param {
 	p := Param{
 		Name: f.Key, Help: f.Tag.Get("help"), Default: f.Tag.Get("default"), From: f.Tag.Get("from"),
 		Required: slices.Contains(flags, "required"), names: slices.Contains(flags, "name"), unstored: slices.Contains(flags, "unstored"),
-		min: boundTag(f, "min"), max: boundTag(f, "max"), kind: f.Type, index: f.Index,
+		verbatim: slices.Contains(flags, "verbatim"), min: boundTag(f, "min"), max: boundTag(f, "max"), kind: f.Type, index: f.Index,
 	}
 	if enum := f.Tag.Get("enum"); enum != "" {
 		p.Enum = strings.Split(enum, ",")

@@ -51,6 +51,12 @@ func (e *Engine) ComposeVersion(ctx context.Context) (string, error) {
 	return program.version, err
 }
 
+// ComposeProgram returns the command that starts the host's Compose.
+func (e *Engine) ComposeProgram(ctx context.Context) ([]string, error) {
+	program, err := e.findCompose(ctx)
+	return slices.Clone(program.argv), err
+}
+
 func (e *Engine) findCompose(ctx context.Context) (composeProgram, error) {
 	if err := e.onMachine(ctx); err != nil {
 		return composeProgram{}, err

@@ -39,12 +39,23 @@ func byPath(files []machine.File) map[string]machine.File {
 // ComposeProjects lists those of the known projects whose first file is still there, and then the
 // projects in the children of the host's stacks directories.
 func (e *Engine) ComposeProjects(ctx context.Context, known []Project) ([]Project, error) {
+	return e.projects(ctx, known, schema.Each(e.host.Config.Stacks, func(dir string) string { return path.Join(dir, "*") }))
+}
+
+// ComposeProjectIn returns the project that Compose would find in a directory. It has no Files if there is none.
+func (e *Engine) ComposeProjectIn(ctx context.Context, dir string) (Project, error) {
+	found, err := e.projects(ctx, nil, []string{dir})
+	return append(found, Project{})[0], err
+}
+
+// projects looks in the directories that match some patterns.
+func (e *Engine) projects(ctx context.Context, known []Project, dirs []string) ([]Project, error) {
 	// Each list is in Compose's order of preference.
 	mainNames := []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
 	overrideNames := []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
 	patterns := schema.Each(known, func(p Project) string { return p.Files[0] })
-	for _, dir := range e.host.Config.Stacks {
-		patterns = append(patterns, path.Join(dir, "*", "*compose*.y*ml"), path.Join(dir, "*", ".env"))
+	for _, dir := range dirs {
+		patterns = append(patterns, path.Join(dir, "*compose*.y*ml"), path.Join(dir, ".env"))
 	}
 	if len(patterns) == 0 {
 		return nil, nil
@@ -58,7 +69,7 @@ func (e *Engine) ComposeProjects(ctx context.Context, known []Project) ([]Projec
 	read := byPath(files)
 	projects := schema.Where(known, func(p Project) bool { return read[p.Files[0]].Path != "" })
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(schema.Each(slices.Collect(maps.Keys(read)), path.Dir)))) {
-		if !slices.Contains(e.host.Config.Stacks, path.Dir(dir)) || strings.HasPrefix(path.Base(dir), ".") {
+		if !slices.Contains(dirs, dir) && (!slices.Contains(dirs, path.Join(path.Dir(dir), "*")) || strings.HasPrefix(path.Base(dir), ".")) {
 			continue
 		}
 		first := func(names []string) []string {

@@ -22,7 +22,7 @@ const validateLimit = time.Minute
 // Check does what can be done for a draft before approval: it runs no validate, and opens no file
 // that the content names. It returns sentences for the approver.
 func (c *Client) Check(ctx context.Context, d Draft) (notes []string, err error) {
-	if err := c.writable(ctx, d); err != nil {
+	if err := c.writable(ctx, d.From.Place); err != nil {
 		return nil, err
 	}
 	if fault := c.earlyFault(ctx, d); fault != nil && !d.returning {
@@ -39,8 +39,8 @@ func (c *Client) Check(ctx context.Context, d Draft) (notes []string, err error)
 }
 
 // writable refuses a change that the account could not make whole.
-func (c *Client) writable(ctx context.Context, d Draft) error {
-	p, dir := d.From.Place, path.Dir(d.From.Path)
+func (c *Client) writable(ctx context.Context, p Place) error {
+	dir := path.Dir(p.Path)
 	if p.Type == "" {
 		dir = p.nearest.Path
 	}
@@ -88,7 +88,7 @@ func (c *Client) laterChecks(ctx context.Context, d Draft) (checks []laterCheck,
 			checks = append(checks, c.unitCheck(ctx, d))
 		}
 		if isComposeName(file) || path.Base(file) == ".env" {
-			checks = append(checks, c.composeCheck(ctx, d)...)
+			checks = append(checks, c.composeCheck(ctx, d))
 		}
 	}
 	validators, err := c.validators(ctx, d.From.Path)

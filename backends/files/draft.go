@@ -107,9 +107,11 @@ func (t Text) Replace(old, replacement string) (Draft, error) {
 	replacement = strings.ReplaceAll(replacement, "\r\n", "\n")
 	at := strings.Index(view, old)
 	switch lineOf := func(i int) int { return 1 + strings.Count(view[:i], "\n") }; {
+	case old == "" && view != "":
+		return Draft{}, schema.Errorf(schema.Invalid, "old is empty, which suits only an empty file").Hint("To add text, give a line as old, and that line with the text as new")
 	case at < 0:
 		return Draft{}, noMatch(t.Path, view, old)
-	case strings.Contains(view[at+1:], old):
+	case old != "" && strings.Contains(view[at+1:], old):
 		return Draft{}, schema.Errorf(schema.Conflict, "old occurs %d times in %s, first on lines %d and %d", max(2, strings.Count(view, old)), t.Path,
 			lineOf(at), lineOf(at+1+strings.Index(view[at+1:], old))).Hint("Give more of the text around it")
 	case old == replacement:

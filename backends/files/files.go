@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"labhand/backends/docker"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -40,16 +41,21 @@ type Client struct {
 	config  machine.FilesConfig
 	store   Store
 	private func() []string
+	// engine checks Compose files.
+	engine *docker.Engine
 }
 
 // On returns a host's client. Nothing connects yet.
 func (a Access) On(host machine.Host) *Client {
-	c := &Client{host: host, store: a.Store, private: sync.OnceValue(func() []string { return privatePaths(a.Private) })}
+	c := &Client{host: host, store: a.Store, engine: docker.New(host), private: sync.OnceValue(func() []string { return privatePaths(a.Private) })}
 	if host.Config.Files != nil {
 		c.config = *host.Config.Files
 	}
 	return c
 }
+
+// Close closes what the client has opened. The host's connection is not its own.
+func (c *Client) Close() error { return c.engine.Close() }
 
 //go:embed functions.sh
 var functions string

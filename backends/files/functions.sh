@@ -1,6 +1,6 @@
 # POSIX sh, with only those options that GNU and busybox share. The statuses from 70 are named in files.go.
 umask 022
-FORMAT=%f/%u/%g/%U/%G/%s/%Y/%i
+FORMAT=%f/%u/%g/%U/%G/%s/%Y/%i/%d
 OLD=/proc/self/fd/4 NEW=/proc/self/fd/5
 
 # resolve PATH sets $real to the path without links or dots. Parts that do not exist are kept.
@@ -91,10 +91,33 @@ unpacked_size() {
 
 unpacked() { gzip -dc <$OLD 2>/dev/null | tail -c +"$(($1 + 1))" | head -c "$2"; }
 
-# entries MARK FIND-OPTIONS prints the status, name and link of what find finds here.
+# entries MARK FIND-ARGUMENTS prints the status, name and link of what find finds here.
 entries() {
 	mark=$1 && shift
-	QUOTING_STYLE=literal find . "$@" -exec stat -c "$mark$FORMAT/%n$mark%N" {} +
+	QUOTING_STYLE=literal find "$@" -exec stat -c "$mark$FORMAT/%n$mark%N" {} +
+}
+
+# probe DIR EXCEPT names each mount under a directory, and then touches it.
+probe() {
+	grep -F " ${1%% *}" /proc/self/mountinfo | while read -r _ _ _ _ point _; do
+		case $point in *\\*) point=$(printf %b "$point") ;; esac
+		case $point in "$1"$2) ;; "$1"/*) printf '%s\n' "$point" && [ -e "$point" ] ;; esac
+	done
+	true
+}
+
+# candidates TEXT FIND-TESTS prints the files here that may hold a text, and what could not be read.
+# A large file is named unread, so that it is not read twice.
+candidates() {
+	text=$1 && shift
+	find . "$@" -type f \( \( -name '*.gz' -o -size +32768k \) -print -o -exec grep -liF -e "$text" {} + \) 2>&1
+	true
+}
+
+# matches TEXT BEFORE prints the lines of its input that hold a text, and those before them, numbered.
+matches() {
+	grep -naiF -B "$2" -e "$1"
+	[ $? -le 1 ]
 }
 
 has() { sum=$(sha256sum <"$1") && [ "${sum%% *}" = "$2" ]; }
@@ -225,4 +248,11 @@ number() {
 	{ getent "$1" "$2" 2>/dev/null || cat "/etc/$1"; } | while IFS=: read -r name _ id _; do
 		[ "$name" != "$2" ] || { echo "$id" && break; }
 	done
+}
+
+programs() {
+	for program in stat readlink dd find grep sed head tail wc cat gzip sha256sum cp ln mv rm mkdir chown chmod; do
+		command -v $program >/dev/null || { echo "$program is not installed" >&2 && exit 1; }
+	done
+	[ -e /proc/self/cwd ] || { echo '/proc is not mounted' >&2 && exit 1; }
 }

@@ -223,7 +223,7 @@ func (r *reading) window(ctx context.Context, from, to int64, contains string) (
 		_, raw, _ = strings.Cut(raw, "\n")
 		first = last - int64(len(raw))
 	}
-	shown := r.show(raw)
+	shown := r.show(ctx, raw)
 	for line := range strings.Lines(raw) {
 		var text string
 		text, shown, _ = strings.Cut(shown, "\n")
@@ -239,13 +239,12 @@ func (r *reading) window(ctx context.Context, from, to int64, contains string) (
 }
 
 // show hides a text's secrets, and keeps its lines.
-func (r *reading) show(raw string) string {
-	if IsLog(r.place.Path) && !r.whole() {
+func (r *reading) show(ctx context.Context, raw string) string {
+	if IsLog(r.place.Path) && !r.hider.env && len(r.hider.kept.Spans) == 0 {
 		// Colours and zeros could part a secret from its label.
-		ctx := schema.WithRedactor(context.Background(), r.hider.redactor)
-		return schema.Text(ctx, strings.ReplaceAll(raw, "\x00", ""))
+		return schema.Text(schema.WithRedactor(ctx, r.hider.redactor), strings.ReplaceAll(raw, "\x00", ""))
 	}
-	// Each byte is marked, as an edit matches it.
+	// Each byte that is not UTF-8 becomes one U+FFFD, as an edit matches it.
 	return strings.Map(func(r rune) rune { return r }, redact.Hide(raw, r.hider.spans(raw)))
 }
 

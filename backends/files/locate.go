@@ -45,12 +45,14 @@ type Entry struct {
 	Inode      string
 	// Link is where a symbolic link leads.
 	Link string
+
+	device string
 }
 
 // parseEntry reads FORMAT of functions.sh, and returns what follows it.
 func parseEntry(text string) (e Entry, rest string, err error) {
-	f := append(strings.SplitN(text, "/", 9), "")
-	if len(f) < 9 {
+	f := append(strings.SplitN(text, "/", 10), "")
+	if len(f) < 10 {
 		return e, "", fmt.Errorf("stat printed %q", schema.Cut(text, 100))
 	}
 	mode, modeErr := strconv.ParseUint(f[0], 16, 32)
@@ -60,8 +62,8 @@ func parseEntry(text string) (e Entry, rest string, err error) {
 	types := map[uint64]string{1: "pipe", 2: "device", 4: TypeDirectory, 6: "device", 8: TypeFile, 10: typeLink, 12: "socket"}
 	return Entry{
 		Type: types[mode>>12], Owner: named(f[3], f[1]) + ":" + named(f[4], f[2]), IDs: f[1] + ":" + f[2],
-		Mode: uint32(mode & 0o7777), Size: size, Modified: time.Unix(seconds, 0), Inode: strings.TrimSpace(f[7]),
-	}, f[8], errors.Join(modeErr, sizeErr, timeErr)
+		Mode: uint32(mode & 0o7777), Size: size, Modified: time.Unix(seconds, 0), Inode: f[7], device: strings.TrimSpace(f[8]),
+	}, f[9], errors.Join(modeErr, sizeErr, timeErr)
 }
 
 // Place is a path that the config allows. Something may be there or not.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -90,7 +91,27 @@ func (a *app) localHost(ctx context.Context) string {
 	if len(present) == 0 {
 		return "hosts: {}\n" + notes.String()
 	}
-	return "hosts:\n" + notes.String() + "  local: {modules: [" + strings.Join(present, ", ") + "]}\n"
+	return "hosts:\n" + notes.String() + "  local:\n    modules: [" + strings.Join(present, ", ") + "]\n" + proposedFiles()
+}
+
+// proposedFiles writes the key files as a comment, with those of the usual directories that this machine has.
+func proposedFiles() string {
+	existing := func(dirs ...string) string {
+		return strings.Join(schema.Where(dirs, func(dir string) bool {
+			info, err := os.Stat(dir)
+			return err == nil && info.IsDir()
+		}), ", ")
+	}
+	if runtime.GOOS != "linux" {
+		return ""
+	}
+	text := "    # To let agents read files, and change them with your approval: docs/files.md\n    # files:\n" +
+		"    #   read: [" + existing("/etc", "/var/log", "/srv") + "]\n" +
+		"    #   write: [" + existing("/opt/stacks", "/etc/systemd/system", "/etc/nginx", "/etc/caddy") + "]\n"
+	if existing("/etc/nginx") != "" {
+		text += "    #   validate: {/etc/nginx: [nginx, -t]}\n"
+	}
+	return text
 }
 
 // ownNetworks writes the network section from this machine's addresses. It sends nothing.

@@ -8,6 +8,7 @@ import (
 
 	"labhand/internal/e2e/contract"
 	"labhand/internal/e2e/dockersuite"
+	"labhand/internal/e2e/filesuite"
 	"labhand/internal/e2e/hostsuite"
 	"labhand/internal/e2e/labsuite"
 	"labhand/internal/e2e/mssqlsuite"
@@ -19,7 +20,7 @@ import (
 
 func suites() []contract.Suite {
 	var onHosts []contract.Suite
-	for _, suite := range []func(rig.Booter) contract.Suite{dockersuite.Suite, systemdsuite.Suite, hostsuite.Suite} {
+	for _, suite := range []func(rig.Booter) contract.Suite{dockersuite.Suite, systemdsuite.Suite, hostsuite.Suite, filesuite.Suite} {
 		remote := suite(rig.BootOverSSH)
 		remote.Name = remote.Module + " over SSH"
 		onHosts = append(onHosts, suite(rig.Boot), remote)

@@ -1,0 +1,74 @@
+// Package files holds the host_file_ tools.
+package files
+
+import (
+	"context"
+
+	"labhand/backends/files"
+	"labhand/backends/machine"
+	"labhand/schema"
+)
+
+// reader is a host's files as reads and plans see them.
+type reader interface {
+	Locate(ctx context.Context, path string, use files.Use) (files.Place, error)
+	Expect(ctx context.Context, p files.Place, types ...string) error
+	List(ctx context.Context, dir files.Place) ([]files.Entry, error)
+	Tree(ctx context.Context, dir files.Place) (entries []files.Entry, left int, err error)
+	Read(ctx context.Context, file files.Place, q files.Query) (files.Lines, error)
+	Search(ctx context.Context, p files.Place, q files.Query) (files.Found, error)
+	Load(ctx context.Context, path string, use files.Use) (files.Text, error)
+	Restore(ctx context.Context, path string, revision int) (files.Draft, files.Revision, error)
+	Check(ctx context.Context, d files.Draft) (notes []string, err error)
+	OwnerIDs(ctx context.Context, owner string) (uid, gid string, err error)
+	Findings(ctx context.Context) ([]schema.Finding, error)
+}
+
+// New declares the tools, for the hosts that have the key files.
+func New(hosts []machine.Host, access files.Access) *schema.Module {
+	m := schema.NewModule[reader, *files.Client]("files", "host")
+	for _, h := range hosts {
+		if h.Config.Files != nil {
+			m.AddTarget(h.Name, h.Address(), h.Config.TargetConfig, func() (reader, *files.Client, error) {
+				client := access.On(h)
+				return client, client, nil
+			})
+		}
+	}
+
+	schema.Read(m, "host_file_list", "List a directory, with owners and modes.", list).
+		Keywords("ls, folder contents, directory listing, who owns a file, file permissions, stat, modified time, browse")
+	schema.Read(m, "host_file_read", "Read a file's lines. Logs from the end.", read).
+		Keywords("cat, tail, head, less, view config file, /var/log, /etc, log file, rotated gz, zcat, nginx error.log")
+	schema.Read(m, "host_file_search", "Find lines in the files under a directory.", search).
+		Keywords("grep -r, find text in files, which file mentions, where is a setting, ripgrep, search configs")
+	schema.Critical(m, "host_file_edit", "Replace text that occurs once in a file.", planEdit, write).
+		Keywords("sed, nano, vim, fix typo, change config file, edit compose file, edit .env, edit unit file, modify setting")
+	schema.Critical(m, "host_file_create", "Create a file and its directories. Overwrites nothing.", planCreate, write).
+		Keywords("new file, write file, touch, mkdir, add compose file, add drop-in, add cron file, new config")
+	schema.Critical(m, "host_file_restore", "Put back what a file held before labhand changed it.", planRestore, write).
+		Keywords("undo edit, revert file, previous version of a file, revision, put config back")
+	schema.Critical(m, "host_file_permissions", "Set the owner or mode of a file or directory.", planPermissions, permit).
+		Keywords("chown, chmod, permission denied, fix ownership, make executable, puid, bind mount owner")
+
+	schema.Checks(m, func(ctx context.Context, r reader) ([]schema.Finding, error) { return r.Findings(ctx) })
+	m.Slice("files", "host_file_list host_file_read host_file_search host_file_edit host_file_create host_file_restore host_file_permissions")
+	m.Slice("stacks", "host_file_read host_file_edit host_file_create")
+	m.Words = "file files path"
+	return m.Module
+}
+
+// open finds what a read is about, and lets the rules see it before anything is said of it.
+func open(ctx context.Context, r reader, path string, types ...string) (files.Place, error) {
+	p, err := r.Locate(ctx, path, files.ToRead)
+	if err != nil {
+		return p, err
+	}
+	if err := schema.Touch(ctx, objectOf(p)); err != nil {
+		return p, err
+	}
+	return p, r.Expect(ctx, p, types...)
+}
+
+// objectOf names the resolved path. A link's name can bring on a stricter rule, but never a more lenient one.
+func objectOf(p files.Place) schema.Object { return schema.Object{Name: p.Path, Roles: p.Names} }
