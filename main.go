@@ -35,14 +35,15 @@ func catalogue() cli.Catalogue {
 		Sections: []any{machines, pve, sql, lan, own},
 		Modules: func(cfg *config.Config, store *state.Store) []*schema.Module {
 			hosts := machine.Hosts(machines.Hosts)
+			access := files.Access{Store: store, Private: cfg.Private}
 			return slices.Concat([]*schema.Module{
 				lab.New(cfg),
 				lab.Menu(),
 				notify.Module(cfg),
-				docker.NewWithFiles(hosts, files.Access{Store: store, Private: cfg.Private}),
+				docker.NewWithFiles(hosts, access),
 				systemd.New(hosts),
 				host.New(hosts),
-				filetools.New(hosts, files.Access{Store: store, Private: cfg.Private}),
+				filetools.New(hosts, access),
 				network.New(lan.Network, store),
 				proxmox.New(pve.Clusters),
 				mssql.New(sql.Servers),

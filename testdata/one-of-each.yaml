@@ -1,6 +1,6 @@
 # One target for each module, and every tool on. Nothing here is ever connected to.
 hosts:
-  lab: {ssh: lab.invalid}
+  lab: {files: {write: [/opt/stacks]}, ssh: lab.invalid}
 proxmox:
   home: {url: "https://pve.invalid", token_id: "labhand@pve!agent", token_secret: none-at-all}
 network:

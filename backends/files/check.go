@@ -63,7 +63,7 @@ func (c *Client) earlyFault(ctx context.Context, d Draft) error {
 	}
 	file := d.From.Path
 	fault := syntaxFault(file, d.masked())
-	if fault != nil && syntaxFault(file, mask(d.From.Content, d.From.hidden)) != nil && syntaxFault(file, d.From.Content) == nil && len(d.hidden) > 0 {
+	if fault != nil && syntaxFault(file, d.From.masked()) != nil && syntaxFault(file, d.From.Content) == nil && len(d.hidden) > 0 {
 		return nil // the mask itself is at fault, and the real content is checked later
 	}
 	if fault == nil && isComposeName(file) {

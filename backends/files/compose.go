@@ -30,7 +30,7 @@ func (c *Client) composeFault(ctx context.Context, d Draft) error {
 		}
 		return ""
 	}
-	if now := complaint(d.masked()); now != "" && (d.From.Type == "" || now != complaint(mask(d.From.Content, d.From.hidden))) {
+	if now := complaint(d.masked()); now != "" && (d.From.Type == "" || now != complaint(d.From.masked())) {
 		return errors.New("a valid Compose file: " + now)
 	}
 	return nil

@@ -174,12 +174,17 @@ func noMatch(file, view, old string) error {
 }
 
 // masked is the content with a stand-in for each hidden value. What is said of it before approval reveals none.
-func (d Draft) masked() []byte { return mask(d.Content, d.hidden) }
+func (d Draft) masked() []byte { return mask(d.From.Path, d.Content, d.hidden) }
 
-func mask(content []byte, hidden []redact.Span) (masked []byte) {
-	at := 0
+func (t Text) masked() []byte { return mask(t.Path, t.Content, t.hidden) }
+
+func mask(file string, content []byte, hidden []redact.Span) (masked []byte) {
+	at, standIn := 0, byte('x')
+	if path.Ext(file) == ".json" {
+		standIn = '0' // valid inside quotes and without them
+	}
 	for _, s := range hidden {
-		masked, at = append(append(masked, content[at:s.Start]...), '0'), s.End
+		masked, at = append(append(masked, content[at:s.Start]...), standIn), s.End
 	}
 	return append(masked, content[at:]...)
 }

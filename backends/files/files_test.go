@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -276,4 +277,24 @@ func TestWhatIsNoTextGivesAClearError(t *testing.T) {
 	wantError(t, err, schema.Invalid, "over 1 MiB")
 	_, err = s.read("rw/ngnix.conf", Query{Limit: 1})
 	wantError(t, err, schema.NotFound, "rw/nginx.conf")
+}
+
+func TestNamesAreKnownWithTheirUsualEndings(t *testing.T) {
+	c := newSite(t).Client
+	forbidden := func(file string) bool { return c.forbidden(file) != "" }
+	for _, kind := range []struct {
+		is      func(string) bool
+		yes, no string
+	}{
+		{forbidden, "/etc/shadow- /etc/gshadow- /etc/shadow~ /a/ca-key.pem /a/server_key.pem /a/privkey2.pem /a/.htpasswd /home/a/.config/labhand/x /sys", "/a/id_rsa.pub /a/monkey.pem /etc/shadowsocks /system"},
+		{isEnvName, "/a/.env /a/.env.bak /a/.env-prod /a/db.env /a/db.env~", "/a/.environment /a/envoy.yaml"},
+		{isComposeName, "/a/compose.yml /a/compose.override.yaml /a/compose-dev.yml /a/docker-compose.yml", "/a/composer.yml"},
+		{IsLog, "/var/log/syslog /a/b.log.1 /a/b.log-20260101.gz /a/error_log /a/logs/b.txt", "/var/log/wtmp /etc/rsyslog.conf /a/catalog /a/b.login"},
+	} {
+		for _, file := range strings.Fields(kind.yes + " " + kind.no) {
+			if want := slices.Contains(strings.Fields(kind.yes), file); kind.is(file) != want {
+				t.Errorf("%s: want %t", file, want)
+			}
+		}
+	}
 }

@@ -110,7 +110,7 @@ probe() {
 # A large file is named unread, so that it is not read twice.
 candidates() {
 	text=$1 && shift
-	find . "$@" -type f \( \( -name '*.gz' -o -size +32768k \) -print -o -exec grep -liF -e "$text" {} + \) 2>&1
+	find . "$@" -type f \( -name '*.gz' -o -size +32768k \) -print -o -type f -exec grep -liF -e "$text" {} + 2>&1
 	true
 }
 

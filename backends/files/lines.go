@@ -71,7 +71,7 @@ func IsLog(file string) bool {
 	if matchesAny(name, "*.conf *.y*ml *.json *.xml *.ini *.toml *.properties *.journal* [uwb]tmp* lastlog faillog *.db *.xz *.bz2 *.zst") {
 		return false
 	}
-	return within(file, "/var/log") || matchesAny(name, "*.log *.log[.-]* *[_-]log log.* log") || matchesAny(path.Base(path.Dir(file)), "log logs")
+	return within(file, "/var/log") || matchesAny(name, "*.log *.log[.\\-]* *[_\\-]log log.* log") || matchesAny(path.Base(path.Dir(file)), "log logs")
 }
 
 // reading is one file being read in windows.

@@ -94,7 +94,7 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 }
 
 func isComposeName(file string) bool {
-	return matchesAny(path.Base(file), "compose.y*ml compose[.-]*.y*ml docker-compose*.y*ml")
+	return matchesAny(path.Base(file), "compose.y*ml compose[.\\-]*.y*ml docker-compose*.y*ml")
 }
 
 // composeEnvironment lists a Compose file's variables, and the environment files that it names.

@@ -32,7 +32,7 @@ func withinAny(file string, dirs ...string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return within(file, dir) })
 }
 
-// matchesAny matches one name against globs that are separated by spaces.
+// matchesAny matches one name against globs that are separated by spaces. In brackets, - needs a backslash.
 func matchesAny(name, globs string) bool {
 	for glob := range strings.FieldsSeq(globs) {
 		if matched, _ := path.Match(glob, name); matched {
@@ -70,9 +70,9 @@ func (c *Client) forbidden(file string) string {
 		return ownFiles
 	case passes("etc/ssl/private", "etc/pki/tls/private", "etc/pve/priv", ".gnupg", "etc/credstore", "etc/cryptsetup-keys.d"),
 		path.Ext(name) != ".pub" && matchesAny(name, "id_rsa* id_dsa* id_ecdsa* id_ed25519* ssh_host_*_key dropbear_*_host_key "+
-			"*.key *.p12 *.pfx *.ppk *.jks *.keytab privkey*.pem key.pem *[-_.]key.pem privatekey"):
+			"*.key *.p12 *.pfx *.ppk *.jks *.keytab privkey*.pem key.pem *[\\-_.]key.pem privatekey"):
 		return keyFiles
-	case matchesAny(name, "shadow shadow[-~+] shadow.bak shadow.old gshadow gshadow[-~+] gshadow.bak opasswd *htpasswd* .htdigest smbpasswd passdb.tdb"):
+	case matchesAny(name, "shadow shadow[\\-~+] shadow.bak shadow.old gshadow gshadow[\\-~+] gshadow.bak opasswd *htpasswd* .htdigest smbpasswd passdb.tdb"):
 		return hashFiles
 	default:
 		return ""

@@ -107,7 +107,7 @@ func (c *Client) hiderOf(ctx context.Context, p Place, o owner) (hider, error) {
 
 // isEnvName also knows copies, such as .env.bak.
 func isEnvName(file string) bool {
-	return file == "/etc/environment" || matchesAny(strings.ToLower(path.Base(file)), ".env .env[._~-]* *.env *.env[._~-]* .envrc env")
+	return file == "/etc/environment" || matchesAny(strings.ToLower(path.Base(file)), ".env .env[._~\\-]* *.env *.env[._~\\-]* .envrc env")
 }
 
 func (h hider) spans(text string) []redact.Span {

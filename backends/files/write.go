@@ -94,21 +94,27 @@ func (c *Client) put(ctx context.Context, d Draft) error {
 	var script string
 	switch {
 	case d.Removes:
-		script = call("remove", file, sum(d.From.Content))
-		for _, dir := range slices.Backward(d.emptied) {
-			script += call("unmake", dir)
-		}
+		script = call("remove", file, sum(d.From.Content)) + unmake(d.emptied)
 	case d.From.Type == "":
 		script = printer("content", d.Content) + call("enter", d.From.nearest.Path)
 		for _, dir := range d.NewDirectories() {
 			script += call("descend", dir)
 		}
 		script += call("create", path.Base(file), temporary, sum(d.Content), fmt.Sprintf("%o", d.mode), d.owner)
+		script = "(\n" + script + ") || { failure=$?\n" + unmake(d.NewDirectories()) + "exit $failure; }"
 	default:
 		script = printer("content", d.Content) + printer("former", d.From.Content) +
 			call("replace", file, temporary, sum(d.From.Content), len(d.From.Content), sum(d.Content), len(d.Content))
 	}
 	return c.run(ctx, file, machine.Script{Text: script, Finish: true})
+}
+
+// unmake is the script that removes those of some nested directories that are empty.
+func unmake(dirs []string) (script string) {
+	for _, dir := range slices.Backward(dirs) {
+		script += call("unmake", dir)
+	}
+	return script
 }
 
 // printer defines a shell function that prints these bytes. The shell's own printf keeps them out of any command line.

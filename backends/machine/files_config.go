@@ -13,7 +13,7 @@ import (
 type FilesConfig struct {
 	Read       []string            `yaml:"read"     help:"Directories or files that may be read."`
 	Write      []string            `yaml:"write"    help:"Directories or files that may be changed, and read."`
-	Validators map[string][]string `yaml:"validate" help:"For a path, the program and arguments that must succeed after a change under it."`
+	Validators map[string][]string `yaml:"validate" keys:"any" help:"For a path, the program and arguments that must succeed after a change under it."`
 }
 
 // Validate is called by the config loader.

@@ -22,6 +22,7 @@ import (
 //	enum:"a,b"        its choices
 //	filled:"true"     if the key is there it needs a value, since an empty one would mean "any"
 //	secrets:"true"    a map of strings, some of which may be credentials
+//	keys:"any"        a map whose keys need not be names, which its Validate checks
 //	At Position       is set to where the value stands
 //	Broken error      is set when a reference inside can't be resolved, instead of failing the load
 //	Validate() error  runs last; an error that begins "key: " is placed at that key
@@ -82,7 +83,7 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string, tag 
 	into.Set(reflect.MakeMap(into.Type()))
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], pair[1]
-		if !IsName(key.Value) {
+		if tag.Get("keys") != "any" && !IsName(key.Value) {
 			d.fault(key, path, "%q is not a name: use letters, digits, _, - and ., and put a space after the colon", key.Value)
 			continue
 		}

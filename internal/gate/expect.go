@@ -103,8 +103,9 @@ func (w *work) explains(before expectation, s *step) bool {
 	made, rewritten := w.made[s.target()], false
 	for _, source := range s.change.Sources {
 		was, known := named(before.sources, source.Name)
-		if ours, ok := named(made, source.Name); ok {
-			rewritten, was, known = rewritten || ours.ID != was.ID, ours, true
+		// A step may know a file by a path that has a link in it.
+		if i := slices.IndexFunc(made, func(o schema.Object) bool { return o.Name == source.Name || slices.Contains(o.Aliases, source.Name) }); i >= 0 {
+			rewritten, was, known = rewritten || made[i].ID != was.ID, made[i], true
 		}
 		if known && was.ID != source.ID {
 			return false

@@ -54,6 +54,7 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 	schema.Checks(m, func(ctx context.Context, r reader) ([]schema.Finding, error) { return r.Findings(ctx) })
 	m.Slice("files", "host_file_list host_file_read host_file_search host_file_edit host_file_create host_file_restore host_file_permissions")
 	m.Slice("stacks", "host_file_read host_file_edit host_file_create")
+	m.Slice("triage", "host_file_read host_file_list")
 	m.Words = "file files path"
 	return m.Module
 }

@@ -96,17 +96,24 @@ func planned(ctx context.Context, r reader, draft files.Draft, action string) (s
 		return len(schema.Where(diff.Lines, func(line string) bool { return strings.HasPrefix(line, sign) }))
 	}
 	summary := fmt.Sprintf("%s: %s added and %d removed", action, schema.Count(count("+"), "line"), count("-"))
-	if draft.From.Type == "" {
-		summary = fmt.Sprintf("%s with %s, %s", action, schema.Count(count("+"), "line"), draft.Attributes())
-		if dirs := draft.NewDirectories(); len(dirs) > 0 {
-			notes = append([]string{"This makes the directory " + strings.Join(dirs, ", then ")}, notes...)
-		}
-	}
-	return schema.Plan[files.Draft]{
-		Summary: strings.Join(append([]string{summary}, notes...), ". "), Data: draft,
-		Objects: []schema.Object{objectOf(draft.From.Place)}, Details: []schema.Detail{diff},
+	plan := schema.Plan[files.Draft]{
+		Objects: []schema.Object{objectOf(draft.From.Place)}, Data: draft,
 		Sources: []schema.Object{draft.From.Source()}, Makes: []schema.Object{draft.Made()},
-	}, nil
+	}
+	if len(diff.Lines) > 0 {
+		plan.Details = []schema.Detail{diff}
+	}
+	if draft.From.Type == "" {
+		// Another new file may have brought the same directories by then.
+		directories := "Its directory exists"
+		if dirs := draft.NewDirectories(); len(dirs) > 0 {
+			directories = "This makes the directory " + strings.Join(dirs, ", then ")
+		}
+		summary = fmt.Sprintf("%s with %s, %s. %s", action, schema.Count(count("+"), "line"), draft.Attributes(), directories)
+		plan.Drifts = []schema.Drift{{Shown: directories}}
+	}
+	plan.Summary = strings.Join(append([]string{summary}, notes...), ". ")
+	return plan, nil
 }
 
 type written struct {

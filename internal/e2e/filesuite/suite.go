@@ -127,7 +127,7 @@ func (w *world) changes() []contract.Case {
 
 		{Tool: create, Args: `{"path": "/srv/site/new/deep/a.txt", "content": " \n'$x' %s\n"}`, Plan: `^Create /srv/site/new/deep/a.txt with 2 lines, mode 0644.*directory /srv/site/new, then`,
 			Want: `{"changed": true}`, After: w.holds(`cmp /srv/site/new/deep/a.txt <(printf ' \n\47$x\47 %%s\n')`), Undone: w.holds(`test ! -e /srv/site/new`),
-			Drift: w.drift(`mkdir /srv/site/new`, `rmdir /srv/site/new`)},
+			Drift: w.drift(`install -d -o plain /srv/site/new`, `rmdir /srv/site/new`)},
 		{Tool: create, Name: "overwrites nothing", Args: `{"path": "` + app + `", "content": "x"}`, Fails: `conflict: .* exists`},
 		{Tool: create, Name: "through a link that leads out", Args: `{"path": "/srv/site/conf/away/new", "content": "x"}`, Fails: `denied`},
 
