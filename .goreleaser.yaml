@@ -28,6 +28,7 @@ nfpms:
     scripts: {postinstall: systemd/postinst, preremove: systemd/prerm}
     contents:
       - {src: systemd/*.service, dst: /usr/lib/systemd/system/}
+      - {src: systemd/*.timer, dst: /usr/lib/systemd/system/}
       - {src: systemd/labhand.sysusers, dst: /usr/lib/sysusers.d/labhand.conf}
       - {src: systemd/labhand.tmpfiles, dst: /usr/lib/tmpfiles.d/labhand.conf}
       - {src: systemd/mcp-servers.yaml, dst: /etc/labhand/mcp-servers.yaml, type: config|noreplace}

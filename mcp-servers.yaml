@@ -80,6 +80,12 @@ hosts:
 #    tier: write
 #    timeout: 5m
 
+# Containers, stacks, units and guests that should be up.
+#expect: [jellyfin, backup.timer]
+
+# Has labhand serve look at the lab on a schedule, keep a history and send alerts.
+#monitor: {every: 60s, keep: 400d, digest: "08:00", heartbeat: "https://ping.example/abc"}
+
 # Tools that are off by default.
 #enable: [docker_exec]
 

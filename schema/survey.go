@@ -52,6 +52,8 @@ type Presence struct {
 	Kind     string
 	Object
 	Up bool
+	// Unsure is set if it may be there, and that can't be told now.
+	Unsure bool
 	// State is a word or two for one that is not up: stopped, inactive.
 	State string
 	Next  []Call

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -17,7 +19,10 @@ import (
 )
 
 func (a *app) callCommand() *cobra.Command {
-	var asJSON, dryRun bool
+	var (
+		asJSON, dryRun bool
+		failOn         string
+	)
 	cmd := &cobra.Command{
 		Use:   "call TOOL [key=value...]",
 		Short: "Call one tool, under the same rules as an agent",
@@ -26,6 +31,9 @@ func (a *app) callCommand() *cobra.Command {
 			"  labhand call docker_restart container=web --dry-run",
 		Args: takes(1, -1), ValidArgsFunction: a.completeCall,
 		RunE: run(func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("fail-on") && (args[0] != "lab_overview" || dryRun || failOn != "critical" && failOn != "warning") {
+				return misuse{errors.New("--fail-on takes critical or warning, and is for lab_overview")}
+			}
 			call := gate.Call{Caller: a.caller(), Tool: args[0], Patient: true}
 			approver := a.approver()
 			view, err := a.view()
@@ -46,12 +54,23 @@ func (a *app) callCommand() *cobra.Command {
 				}
 				reply = callWithProgress(ctx, view, call)
 			}
-			return printReply(reply, asJSON)
+			return cmp.Or(printReply(reply, asJSON), failIfAny(reply, failOn))
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as an agent gets it")
+	cmd.Flags().StringVar(&failOn, "fail-on", "", "for lab_overview: exit with 1 if a row has this `severity` (critical or warning) or a worse one")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and the rule that decides, and run nothing")
 	return cmd
+}
+
+// failIfAny needs only the first row, since the worst come first.
+func failIfAny(reply gate.Reply, severity string) error {
+	result, _ := jsontree.Parse(reply.Result) // an error has no rows
+	rows := result.Get("items").Items
+	if severity == "" || len(rows) == 0 || severity == "critical" && rows[0].Get("severity").Text != severity {
+		return nil
+	}
+	return fmt.Errorf("the lab has a %s problem", rows[0].Get("severity").Text)
 }
 
 // parsePairs leaves every value as text: the gate converts it to its parameter's type.

@@ -20,6 +20,8 @@ type Config struct {
 	Protected []Pattern                  `yaml:"protected" help:"Names that it is critical to stop or disable. Replaces the default list."`
 	Ignore    []Pattern                  `yaml:"ignore"    help:"Names whose problems lab_overview only counts."`
 	Redact    Redact                     `yaml:"redact"`
+	Expect    []string                   `yaml:"expect" help:"Containers, stacks, units and guests that should be up."`
+	Monitor   *Monitor                   `yaml:"monitor" help:"Has labhand serve watch the lab, keep a history and send alerts."`
 	Approval  Approval                   `yaml:"approval"`
 	Notify    []Channel                  `yaml:"notify" help:"Where the operator is told of requests, of notify rules and of lab_notify."`
 	HTTP      HTTP                       `yaml:"http"`

@@ -52,6 +52,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string, tag r
 		d.fault(node, path, "quote a value that begins with !")
 	case tag.Get("filled") != "" && (isNull(node) || node.Kind != yaml.ScalarNode && len(node.Content) == 0):
 		d.fault(node, path, "has no value; give one, or remove the key")
+	case isNull(node) && into.Type() == reflect.TypeFor[*Monitor]():
+		into.Set(reflect.ValueOf(&Monitor{})) // naming it turns it on
 	case isNull(node):
 	case into.Kind() == reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))

@@ -81,6 +81,9 @@ func (c *Channel) Validate() error {
 		return errors.New("url: must begin with http:// or https://")
 	case c.Type == "ntfy" && strings.Trim(u.Path, "/") == "":
 		return errors.New("url: must end in the topic")
+	case c.Type == "ntfy":
+		u.Path = strings.TrimRight(u.Path, "/")
+		c.URL = schema.Secret(u.String())
 	}
 	return nil
 }

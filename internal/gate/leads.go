@@ -24,7 +24,7 @@ func (s *Scope) Usable(target string, calls []schema.Call) (usable []schema.Call
 			}
 		}
 		hidden := slices.ContainsFunc(names, func(name string) bool { return s.View.gate.Redactor.Text(name) != name })
-		if hidden || s.judge(t, target, args, names) == config.Deny {
+		if hidden || s.judge(t, target, args, objectsNamed(names)...) == config.Deny {
 			continue
 		}
 		if t.Module.Several() {

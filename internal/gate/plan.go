@@ -27,7 +27,7 @@ func planModule() *schema.Module {
 	m := &schema.Module{Name: PlanTool}
 	schema.RelayChange[planInput, planResult](m, PlanTool, "Make several changes in order, under one approval. Stops at the first failure.").
 		Keywords("batch, several steps, all at once, one approval, sequence, multiple changes, runbook, maintenance window")
-	m.Slice("stacks repair", PlanTool)
+	m.Slice("stacks repair upkeep", PlanTool)
 	return m
 }
 

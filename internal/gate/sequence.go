@@ -125,9 +125,14 @@ func (q *sequence) admit(i int, s *step) error {
 	case q.request.Approver == "" && (unpaid || s.verdict.action.Stricter(config.Action(q.line.Decision))):
 		return schema.Errorf(schema.Conflict, "the rules no longer let it run unasked")
 	case s.binding() != q.expected[i].binding:
-		return schema.Errorf(schema.Conflict, "it differs from what was shown, by more than the work of earlier steps. It would now be: %s", s.change.Summary)
+		return schema.Errorf(schema.Conflict, "it differs from what was shown, by more than the work of earlier steps. It would now be: %s", q.brief(s))
 	}
 	return nil
+}
+
+func (q *sequence) brief(s *step) string {
+	now := q.gate.recordOf(s)
+	return Brief(q.gate.redacted(state.Request{Summary: now.Summary, Shown: now.Shown}), q.request.ResultBytes/4)
 }
 
 // replan prepares some of the later steps, and passes each to visit.

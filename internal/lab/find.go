@@ -6,6 +6,7 @@ import (
 
 	"labhand/internal/config"
 	"labhand/internal/gate"
+	"labhand/internal/look"
 	"labhand/schema"
 )
 
@@ -14,7 +15,7 @@ type findInput struct {
 }
 
 type match struct {
-	place
+	look.Place
 	Kind  string       `json:"kind"`
 	Name  string       `json:"name"`
 	Facts string       `json:"facts"`
@@ -26,11 +27,11 @@ func find(ctx context.Context, _ *config.Config, in findInput) (schema.Page[matc
 	if err := schema.Touch(ctx, schema.Object{Name: query}); err != nil {
 		return schema.Page[match]{}, err
 	}
-	all := gather(ctx, schema.TopicLookup, schema.Question{Query: query})
+	all := look.Gather(ctx, schema.TopicLookup, schema.Question{Query: query})
 	var exact, partial []match
-	for _, f := range all.findings {
+	for _, f := range all.Findings {
 		for _, m := range f.Matches {
-			row := match{f.place, m.Kind, m.Name, m.Facts, gate.ScopeOf(ctx).Next(f.target, m.Next)}
+			row := match{f.Place, m.Kind, m.Name, m.Facts, gate.ScopeOf(ctx).Next(f.Target.Name, m.Next)}
 			if m.Exact {
 				exact = append(exact, row)
 			} else {
@@ -38,5 +39,5 @@ func find(ctx context.Context, _ *config.Config, in findInput) (schema.Page[matc
 			}
 		}
 	}
-	return schema.List(append(exact, partial...), all.skipped()...), all.blind()
+	return schema.List(append(exact, partial...), all.Skipped()...), all.Blind()
 }

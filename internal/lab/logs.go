@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"labhand/internal/config"
+	"labhand/internal/look"
 	"labhand/schema"
 )
 
@@ -17,7 +18,7 @@ type logsInput struct {
 
 type logLine struct {
 	Time time.Time `json:"time"`
-	place
+	look.Place
 	Kind   string `json:"kind"`
 	Source string `json:"source"`
 	Text   string `json:"text"`
@@ -30,21 +31,21 @@ type logsResult struct {
 
 func logs(ctx context.Context, _ *config.Config, in logsInput) (logsResult, error) {
 	in.Window = lastDay(in.Window)
-	all := gather(ctx, schema.TopicLogs, schema.Question{Window: in.Window, Query: in.Contains, Group: in.Stack, Limit: in.Limit})
+	all := look.Gather(ctx, schema.TopicLogs, schema.Question{Window: in.Window, Query: in.Contains, Group: in.Stack, Limit: in.Limit})
 	result, stackExists := logsResult{Since: in.Since}, false
 	var stacks []string
-	for _, f := range all.findings {
+	for _, f := range all.Findings {
 		result.More, stackExists, stacks = result.More || f.More, stackExists || f.Searched > 0, append(stacks, schema.NamesOf(f.Objects)...)
 		for _, line := range f.Lines {
-			result.Items = append(result.Items, logLine{line.Time, f.place, line.Kind, line.Name, line.What})
+			result.Items = append(result.Items, logLine{line.Time, f.Place, line.Kind, line.Name, line.What})
 		}
 	}
-	if result.Skipped = all.skipped(); in.Stack != "" && !stackExists && len(result.Skipped) == 0 {
+	if result.Skipped = all.Skipped(); in.Stack != "" && !stackExists && len(result.Skipped) == 0 {
 		return result, schema.Missing("stack with containers", in.Stack, stacks)
 	}
 	schema.Sort(result.Items, func(a, b logLine) int { return b.Time.Compare(a.Time) })
 	if len(result.Items) > in.Limit {
 		result.Items, result.More = result.Items[:in.Limit], true
 	}
-	return result, all.blind()
+	return result, all.Blind()
 }

@@ -10,6 +10,7 @@ import (
 
 	"labhand/internal/config"
 	"labhand/internal/gate"
+	"labhand/internal/look"
 	"labhand/internal/state"
 	"labhand/schema"
 )
@@ -21,15 +22,18 @@ type timelineInput struct {
 
 type event struct {
 	Time time.Time `json:"time"`
-	place
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-	What string `json:"what"`
+	look.Place
+	Kind     string   `json:"kind"`
+	Name     string   `json:"name"`
+	What     string   `json:"what"`
+	Request  string   `json:"request,omitempty" help:"Set for a change that labhand made"`
+	Evidence []string `json:"evidence,omitempty" help:"The last log lines when a problem opened"`
 }
 
 type timelineResult struct {
 	schema.Page[event]
 	Since time.Time `json:"since"`
+	Note  string    `json:"note,omitempty"`
 }
 
 // lastDay fills in the ends of a window that were left open.
@@ -45,28 +49,33 @@ func lastDay(w schema.Window) schema.Window {
 
 func timeline(ctx context.Context, _ *config.Config, in timelineInput) (timelineResult, error) {
 	in.Window = lastDay(in.Window)
-	all := gather(ctx, schema.TopicEvents, schema.Question{Window: in.Window})
-	events := ownChanges(ctx, in.Window, all)
-	for _, f := range all.findings {
+	all := look.Gather(ctx, schema.TopicEvents, schema.Question{Window: in.Window})
+	events, note := recalled(ctx, in.Window, all)
+	blind := all.Blind()
+	if len(events) > 0 {
+		blind = nil // the monitor knows of a host that is down now
+	}
+	events = append(events, ownChanges(ctx, in.Window, all)...)
+	for _, f := range all.Findings {
 		for _, e := range f.Events {
-			events = append(events, event{e.Time, f.place, e.Kind, schema.Text(ctx, e.Name), schema.Text(ctx, e.What)})
+			events = append(events, event{Time: e.Time, Place: f.Place, Kind: e.Kind, Name: schema.Text(ctx, e.Name), What: schema.Text(ctx, e.What)})
 		}
 	}
 	events = slices.DeleteFunc(events, func(e event) bool {
-		return !in.Holds(e.Time) || !schema.Contains(strings.Join([]string{e.name(), e.Kind, e.Name, e.What}, " "), in.Contains)
+		return !in.Holds(e.Time) || !schema.Contains(strings.Join([]string{e.Where(), e.Kind, e.Name, e.What}, " "), in.Contains)
 	})
 	schema.Sort(events, func(a, b event) int { return b.Time.Compare(a.Time) })
-	return timelineResult{schema.List(events, all.skipped()...), in.Since}, all.blind()
+	return timelineResult{schema.List(events, all.Skipped()...), in.Since, note}, blind
 }
 
 // ownChanges reads from the audit log what labhand has changed, in the modules that the caller sees.
-func ownChanges(ctx context.Context, window schema.Window, all *gathered) []event {
+func ownChanges(ctx context.Context, window schema.Window, all *look.Gathered) []event {
 	scope := gate.ScopeOf(ctx)
 	var events []event
 	for entry, err := range scope.View.Gate().Store.ReadAudit(window, `"applied":true`) {
 		switch module := scope.ModuleOf(entry.Tool); {
 		case err != nil:
-			all.note("", "labhand's own changes", scope.Reason(err))
+			all.Note("", "labhand's own changes", scope.Reason(err))
 			if !errors.Is(err, state.ErrTornLine) {
 				return events
 			}
@@ -75,9 +84,48 @@ func ownChanges(ctx context.Context, window schema.Window, all *gathered) []even
 			if entry.Outcome != "ok" {
 				outcome = "Ended as " + entry.Outcome
 			}
-			events = append(events, event{entry.Time, placeOf(module, entry.Target), "change", cmp.Or(strings.Join(entry.Objects, ", "), entry.Target),
-				entry.Summary + " " + outcome + ", for " + entry.Caller + "."})
+			events = append(events, event{
+				Time: entry.Time, Place: look.PlaceOf(module, entry.Target), Kind: "change", Name: cmp.Or(strings.Join(entry.Objects, ", "), entry.Target),
+				What: entry.Summary + " " + outcome + ", for " + entry.Caller + ".", Request: entry.Request,
+			})
 		}
 	}
 	return events
+}
+
+// evidenceShown is how many of the kept lines a row has.
+const evidenceShown = 5
+
+// recalled gives what the monitor has noticed, as far as the caller may know of it, or says why there is nothing.
+func recalled(ctx context.Context, window schema.Window, all *look.Gathered) (events []event, note string) {
+	scope, store := gate.ScopeOf(ctx), historyOf(ctx)
+	memory, err := store.Memory()
+	if err == nil && memory.LastLook.IsZero() {
+		return nil, "Changes made by hand are not listed, because the monitor has never looked. " + turnOn + "."
+	}
+	kept, readErr := store.Events(window)
+	if err = cmp.Or(err, readErr); err != nil {
+		all.Note("", "the monitor's history", scope.Reason(err))
+	}
+	for _, gap := range gapsIn(memory, window) {
+		all.Note("", gap.Source, gap.Reason)
+	}
+	for _, e := range kept {
+		row := event{Time: e.Time, Kind: e.Kind, Name: e.Object.Name, What: e.What, Request: e.Request}
+		if module := scope.ModuleOf(e.Tool); module != nil && scope.MayRecall(e.Tool, e.Target, e.Object) {
+			row.Place = look.PlaceOf(module, e.Target)
+		} else if e.Tool != "" || !scope.SeesAll(schema.TopicPresence) { // a name that is expected and does not exist is of no module
+			continue
+		}
+		if ev := e.Evidence; ev != nil && scope.View.Tool(ev.Tool) != nil && scope.AllowsObject(ev.Tool, e.Target, ev.Object) {
+			row.Evidence = ev.Lines[max(0, len(ev.Lines)-evidenceShown):]
+		} else if ev != nil {
+			all.Note(e.Target, "the kept log lines of "+e.Object.Name, "this caller may not read that log.")
+		}
+		events = append(events, row)
+	}
+	if memory.FirstLook.After(window.Since) {
+		note = "Changes made by hand are listed only from " + stamp(memory.FirstLook) + ", when the monitor first looked."
+	}
+	return events, note
 }

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"labhand/internal/config"
 	"labhand/internal/gate"
+	"labhand/internal/look"
 	"labhand/internal/state"
 	"labhand/schema"
 	"labhand/schema/jsontree"
@@ -46,6 +48,11 @@ type message struct {
 	Effects     []string  `json:"effects,omitempty"`
 	Expires     time.Time `json:"expires,omitzero"`
 	Outcome     string    `json:"outcome,omitempty"`
+	// Time and Problems are those of the monitor's events.
+	Time     time.Time   `json:"time,omitzero"`
+	Problems *[]look.Row `json:"problems,omitempty"`
+
+	urgent bool
 }
 
 func (n *Notifier) about(event string, r state.Request) message {
@@ -77,7 +84,7 @@ func (n *Notifier) about(event string, r state.Request) message {
 }
 
 // post makes one attempt. An error is unavailable if another attempt might do better.
-func (n *Notifier) post(channel config.Channel, m message) error {
+func (n *Notifier) post(ctx context.Context, channel config.Channel, m message) error {
 	if channel.Broken != nil {
 		return channel.Broken
 	}
@@ -85,7 +92,7 @@ func (n *Notifier) post(channel config.Channel, m message) error {
 	if channel.Type == "ntfy" {
 		body, kind = []byte(m.Message), "text/plain; charset=utf-8"
 	}
-	req, err := http.NewRequestWithContext(n.life, http.MethodPost, channel.URL.Reveal(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, channel.URL.Reveal(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -99,7 +106,11 @@ func (n *Notifier) post(channel config.Channel, m message) error {
 	for name, value := range channel.Headers {
 		req.Header.Set(name, value)
 	}
-	response, err := n.client.Do(req)
+	return do(n.client, req)
+}
+
+func do(client *http.Client, req *http.Request) error {
+	response, err := client.Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return schema.Errorf(schema.Unavailable, "%s", failed.Err) // without the URL
 	}
@@ -117,7 +128,7 @@ func (n *Notifier) post(channel config.Channel, m message) error {
 // setNtfyHeaders uses only our own words. The button opens the request's page, which needs a login.
 func setNtfyHeaders(header http.Header, m message) {
 	header.Set("Title", m.Title)
-	if m.Event == eventRequest {
+	if m.Event == eventRequest || m.urgent {
 		header.Set("Priority", "high")
 	}
 	if m.URL != "" {

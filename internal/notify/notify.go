@@ -44,13 +44,17 @@ func Attach(g *gate.Gate) {
 	if len(g.Config.Notify) == 0 {
 		return
 	}
-	n := &Notifier{gate: g, ending: make(chan struct{}), client: &http.Client{
+	n := &Notifier{gate: g, ending: make(chan struct{}), client: newClient()}
+	n.life, n.end = context.WithCancel(context.Background())
+	g.Notifier = n
+}
+
+func newClient() *http.Client {
+	return &http.Client{
 		Timeout:       sendTimeout,
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-	n.life, n.end = context.WithCancel(context.Background())
-	g.Notifier = n
+	}
 }
 
 // Requested implements gate.Notifier.
@@ -87,14 +91,14 @@ func (n *Notifier) send(m message) <-chan delivery {
 		}
 		n.underWay++
 		n.sending.Go(func() {
-			err := n.post(channel, m)
+			err := n.post(n.life, channel, m)
 			first <- delivery{name, err}
 			// The agent hears how its own message went, and may send it again.
 			for try := 1; try < attempts && m.Event != eventMessage && schema.Is(err, schema.Unavailable); try++ {
 				n.audit(m, name, err)
 				select {
 				case <-time.After(firstRetry * time.Duration(try*try)):
-					err = n.post(channel, m)
+					err = n.post(n.life, channel, m)
 				case <-n.ending:
 					return
 				}

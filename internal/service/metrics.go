@@ -58,10 +58,11 @@ func (m *metrics) observe(entry state.Entry) {
 	}
 }
 
-func (s *Service) serveMetrics(w http.ResponseWriter, _ *http.Request, _ *state.Token) {
+func (s *Service) serveMetrics(w http.ResponseWriter, r *http.Request, _ *state.Token) {
 	s.metrics.mu.Lock()
 	series := maps.Clone(s.metrics.series)
 	s.metrics.mu.Unlock()
+	maps.Copy(series, s.problems.current(r.Context(), s.gate()))
 	if requests, err := s.gate().Store.Active(); err == nil {
 		series[pending] = float64(len(slices.DeleteFunc(requests, func(r *state.Request) bool { return r.Status != state.Pending })))
 	}

@@ -15,10 +15,11 @@ import (
 
 	"labhand/internal/config"
 	"labhand/internal/gate"
+	"labhand/internal/monitor"
 )
 
-// farewell is how long replies that are ready get to go out when the service stops.
-const farewell = 2 * time.Second
+// shutdownGrace is how long replies that are ready get to go out when the service stops.
+const shutdownGrace = 2 * time.Second
 
 // Options say what to serve.
 type Options struct {
@@ -37,6 +38,7 @@ type Service struct {
 	listener net.Listener
 	current  atomic.Pointer[generation]
 	metrics  *metrics
+	problems problemCounts
 
 	mu        sync.Mutex
 	endpoints map[endpointKey]*endpoint
@@ -150,6 +152,9 @@ func (s *Service) Serve(ctx context.Context) error {
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
+	watch, stopWatching := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { monitor.Run(watch, s.gate) })
 	var err error
 	for sweep := time.Tick(time.Minute); err == nil && ctx.Err() == nil; {
 		select {
@@ -159,9 +164,11 @@ func (s *Service) Serve(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
+	stopWatching()
+	watching.Wait()
 	s.gate().Close()
 	s.sweep(true)
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	_ = server.Shutdown(last) // what is left are streams that never end
 	return errors.Join(err, server.Close())

@@ -45,6 +45,8 @@ func New(clusters map[string]pve.Config) *schema.Module {
 	schema.Events(m, "pve_tasks", events)
 	schema.Lookup(m, "pve_guests", lookup)
 	schema.Inventory(m, "pve_guests", inventory)
+	schema.Survey(m, "pve_guests", samples)
+	schema.Presences(m, "pve_guests", presences)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "pve hypervisor cluster vm vmid lxc guest node container"

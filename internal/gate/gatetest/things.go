@@ -147,6 +147,12 @@ func Module(backends ...*Things) *schema.Module {
 // Gate returns a gate with the config in yaml, whose state is in dir. It is closed with the test.
 func Gate(tb testing.TB, dir, yaml string, modules ...*schema.Module) *gate.Gate {
 	tb.Helper()
+	return Build(tb, dir, yaml, func(*config.Config) []*schema.Module { return modules })
+}
+
+// Build is Gate for modules that need the config.
+func Build(tb testing.TB, dir, yaml string, modules func(*config.Config) []*schema.Module) *gate.Gate {
+	tb.Helper()
 	path := filepath.Join(tb.TempDir(), config.FileName)
 	if err := os.WriteFile(path, []byte(yaml), 0o600); err != nil {
 		tb.Fatal(err)
@@ -155,7 +161,7 @@ func Gate(tb testing.TB, dir, yaml string, modules ...*schema.Module) *gate.Gate
 	if err != nil {
 		tb.Fatal(err)
 	}
-	g, err := gate.New(cfg, state.Open(dir), modules)
+	g, err := gate.New(cfg, state.Open(dir), modules(cfg))
 	if err != nil {
 		tb.Fatal(err)
 	}
