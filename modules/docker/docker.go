@@ -97,6 +97,9 @@ func declare(hosts []machine.Host, store Store, filesOf func(machine.Host) *file
 	schema.Events(m, "docker_events", findEvents)
 	schema.Lookup(m, "docker_containers", findMatches)
 	schema.Inventory(m, "docker_containers", inventory)
+	schema.Survey(m, "docker_containers", new(watcher).survey)
+	schema.Survey(m, "docker_images", surveyImages)
+	schema.Presences(m, "docker_containers", presences)
 	schema.Checks(m, check)
 	declareSlices(m.Module)
 	m.Words = "container compose podman stack image"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"labhand/internal/e2e/contract"
 	"labhand/internal/e2e/rig"
@@ -59,7 +60,23 @@ func (w *world) sh(script string) func(*testing.T) { return func(t *testing.T) {
 
 func across() contract.Suite {
 	w := &world{}
-	return contract.Suite{Module: "lab", Start: func(t *testing.T) contract.World { return w.start(t) }, Cases: []contract.Case{
+	var (
+		monitor *rig.Labhand
+		between time.Time
+	)
+	twoLooks := func(t *testing.T) {
+		monitor.Run(t, "monitor", "--once")
+		w.lab.Sh(t, "docker update --restart always web")
+		between = time.Now()
+		monitor.Run(t, "monitor", "--once")
+	}
+	return contract.Suite{Module: "lab", Start: func(t *testing.T) contract.World {
+		world := w.start(t)
+		// Every labhand that is asked has the one history.
+		world.Setup.Env = []string{"LABHAND_STATE_DIR=/share/state"}
+		monitor = rig.New(t, world.Setup)
+		return world
+	}, Cases: []contract.Case{
 		{Tool: "lab_overview", Want: `{"total": 2, "ignored": 1, "skipped": null, "healthy": {"containers": 1, "services": ">5"}, "items": ["...",
 			{"severity": "critical", "kind": "container", "name": "jellyfin", "facts": "~OOM", "next": {"tool": "docker_inspect", "args": {"container": "jellyfin"}}},
 			{"kind": "unit", "name": "backup.service", "facts": "~11", "next": {"args": {"unit": "backup.service"}}}]}`},
@@ -82,6 +99,18 @@ func across() contract.Suite {
 		{Tool: "lab_timeline", Name: "by text", Args: `{"contains": "PAPERLESS"}`, Want: `{"items": [{"name": "paperless"}]}`},
 		{Tool: "lab_timeline", Name: "until an hour ago", Args: `{"until": "1h"}`, Want: `{"items": ["!", {"name": "jellyfin"}]}`},
 		{Tool: "lab_timeline", Name: "since now", Args: `{"since": "now"}`, Want: `{"total": 0}`},
+
+		{Tool: "lab_trend", Name: "without the monitor", Args: `{"name": "web"}`, Fails: "conflict: there is no history.*monitor --once"},
+		{Tool: "lab_trend", Args: `{"name": "web"}`, Setup: twoLooks, Key: "metric", Want: `{"items": [
+			{"kind": "container", "metric": "cpu_percent", "highest": ">=0"}, {"metric": "memory_mb", "lowest": ">0", "points": [">0", ">0"]}]}`},
+		{Tool: "lab_trend", Name: "since the second look", Args: `{"name": "web", "since": "x"}`, Want: `{"items": [{}, {"points": [">0"]}]}`,
+			Late: func(*testing.T) string { return `{"name": "web", "since": "` + between.Format(time.RFC3339Nano) + `"}` }},
+		{Tool: "lab_timeline", Name: "by hand", Args: `{"contains": "changed"}`, Want: `{"items": ["...", {"kind": "container", "name": "web", "what": "changed: restart from none to always"}]}`},
+
+		{
+			Tool: "lab_silence", Args: `{"name": "jellyfin", "duration": "2h"}`, Plan: `^Send no alerts about jellyfin for 2h\.$`, Constant: "a name may be silenced before it exists",
+			Want: `{"changed": true, "until": "*"}`, After: w.sh("grep jellyfin /share/state/silences.json"), Undone: w.sh("! grep jellyfin /share/state/silences.json"),
+		},
 	}}
 }
 
