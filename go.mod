@@ -37,6 +37,8 @@ require github.com/compose-spec/compose-go/v2 v2.16.0
 
 require github.com/aymanbagabas/go-udiff v0.4.2
 
+require github.com/netresearch/go-cron v0.19.0
+
 require (
 	github.com/Microsoft/go-winio v0.6.2 // indirect
 	github.com/buger/goterm v1.0.4 // indirect

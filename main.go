@@ -42,7 +42,7 @@ func catalogue() cli.Catalogue {
 				notify.Module(cfg),
 				docker.NewWithFiles(hosts, access),
 				systemd.New(hosts),
-				host.New(hosts),
+				host.NewWithStore(hosts, store),
 				filetools.New(hosts, access),
 				network.New(lan.Network, store),
 				proxmox.New(pve.Clusters),

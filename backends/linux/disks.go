@@ -31,7 +31,9 @@ type Disks struct {
 	Filesystems []Filesystem
 	// Hidden are mount points that labhand's own sandbox covers.
 	Hidden []string
-	Arrays []Array
+	// Unmounted are the mount points in fstab that should be mounted, and are not.
+	Unmounted []string
+	Arrays    []Array
 }
 
 // Disks reads the file systems, software RAID arrays and ZFS pools.
@@ -42,6 +44,7 @@ func (h *Host) Disks(ctx context.Context) (Disks, error) {
 	}
 	d := Disks{Arrays: slices.Concat(parseMdstat(b.text("/proc/mdstat")), zfsPools(b), btrfsArrays(b))}
 	d.Filesystems, d.Hidden = filesystems(b.text(mountinfoFile), b.text("/etc/fstab"))
+	d.Unmounted = h.unmounted(ctx, b.text(mountinfoFile), b.text("/etc/fstab"))
 
 	// Local file systems share one probe. Each remote one has its own, so that it hangs alone.
 	groups := make([][]*Filesystem, 1)

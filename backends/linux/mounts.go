@@ -35,6 +35,8 @@ type mount struct {
 	Filesystem
 	id, root string
 	writable bool
+	// upper is where an overlay keeps what is written to it.
+	upper string
 	// aborted is how ext4 shows, since Linux 6.15, that an error has made it refuse writes.
 	aborted bool
 }
@@ -61,6 +63,10 @@ func parseMounts(mountinfo string) map[string]mount {
 		}
 		m := mount{id: own[2], root: own[3], writable: hasOption(own[5], "rw"), aborted: hasOption(super[2], "emergency_ro")}
 		m.Filesystem = Filesystem{Mount: unescape(own[4]), Type: super[0], Device: unescape(super[1]), ReadOnly: m.aborted || hasOption(super[2], "ro")}
+		if _, upper, ok := strings.Cut(super[2], ",upperdir="); ok {
+			upper, _, _ = strings.Cut(upper, ",")
+			m.upper = path.Join("/", unescape(upper))
+		}
 		mounts[m.Mount] = m
 	}
 	return mounts
@@ -70,7 +76,7 @@ func parseMounts(mountinfo string) map[string]mount {
 func parseFstab(fstab string) map[string]string {
 	options := map[string]string{}
 	for line := range strings.Lines(fstab) {
-		if words := strings.Fields(line); len(words) > 2 && !strings.HasPrefix(words[0], "#") {
+		if words := strings.Fields(line); len(words) > 2 && !strings.HasPrefix(strings.TrimPrefix(words[0], "\ufeff"), "#") && !oneOf(words[2], "swap ignore") {
 			options[path.Clean(unescape(words[1]))] = append(words, "defaults")[3]
 		}
 	}

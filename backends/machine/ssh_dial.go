@@ -29,7 +29,7 @@ func (m *sshMachine) Dial(ctx context.Context, network, address string) (net.Con
 		}
 	}
 	places, argv := m.engines, []string{"docker", "--host", "unix://" + address, "system", "dial-stdio"}
-	if strings.Contains(address, "dbus") || strings.HasPrefix(address, "/run/systemd/") {
+	if strings.Contains(address, "dbus") || strings.HasSuffix(address, "/systemd/private") {
 		places, argv = m.buses, []string{"systemd-stdio-bridge", "--bus-path=unix:path=" + address}
 	}
 	check := fmt.Sprintf(`[ -S %[1]s ] || stop missing; [ -w %[1]s ] || stop forbidden; command -v %s >/dev/null || stop program`, Quote(address), argv[0])

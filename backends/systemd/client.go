@@ -4,6 +4,7 @@ package systemd
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	sd "github.com/coreos/go-systemd/v22/dbus"
@@ -31,6 +32,10 @@ type Client struct {
 	// current holds the connection, or nil. Taking it out is a lock that a deadline can give up on.
 	current         chan *bus
 	journalReadable atomic.Bool
+
+	// uid is set if this is an account's own systemd. accounts holds those that have been asked for, by uid.
+	uid      string
+	accounts sync.Map
 }
 
 // bus is go-systemd's connection, and the one beneath it for the calls that it lacks.
@@ -49,6 +54,7 @@ func New(m machine.Machine) *Client {
 
 // Close ends the connection, unless one is just being made.
 func (c *Client) Close() error {
+	c.accounts.Range(func(_, account any) bool { return account.(*Client).Close() == nil })
 	select {
 	case b := <-c.current:
 		if b != nil {
@@ -77,6 +83,9 @@ func (c *Client) bus(ctx context.Context) (b *bus, err error) {
 }
 
 func (c *Client) connect(ctx context.Context) (*bus, error) {
+	if c.uid != "" {
+		return c.connectAccount(ctx)
+	}
 	b, err := c.open(ctx, busSocket)
 	if _, unreachable := errors.AsType[*schema.Error](err); err == nil || unreachable {
 		return b, err

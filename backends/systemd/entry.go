@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-const entryFields = "MESSAGE,MESSAGE_ID,PRIORITY,SYSLOG_IDENTIFIER,_COMM,_PID,_SYSTEMD_UNIT,UNIT,UNIT_RESULT,CONTAINER_NAME,CONTAINER_ID_FULL"
+const entryFields = "MESSAGE,MESSAGE_ID,PRIORITY,SYSLOG_IDENTIFIER,_COMM,_PID,_SYSTEMD_UNIT,UNIT,UNIT_RESULT,CONTAINER_NAME,CONTAINER_ID_FULL," +
+	"_SYSTEMD_USER_UNIT,USER_UNIT"
 
 // Entry is one entry of the journal. Its text is as the program wrote it.
 type Entry struct {
@@ -23,6 +24,8 @@ type Entry struct {
 	PID, Container, ContainerID string
 	// Context is set on an entry that was given only for Query.Context.
 	Context bool
+	// UserUnit is Unit within an account's own systemd.
+	UserUnit string
 }
 
 // field is a value in journalctl's JSON: a string, an array of bytes where it is not printable,
@@ -61,6 +64,8 @@ func parseEntry(line []byte) (Entry, error) {
 		PID         field `json:"_PID"`
 		Writer      field `json:"_SYSTEMD_UNIT"`
 		About       field `json:"UNIT"`
+		UserWriter  field `json:"_SYSTEMD_USER_UNIT"`
+		UserAbout   field `json:"USER_UNIT"`
 		UnitResult  field `json:"UNIT_RESULT"`
 		Container   field `json:"CONTAINER_NAME"`
 		ContainerID field `json:"CONTAINER_ID_FULL"`
@@ -77,6 +82,9 @@ func parseEntry(line []byte) (Entry, error) {
 	// Any program can set UNIT.
 	if raw.PID == "1" {
 		e.Unit = string(raw.About)
+	}
+	if e.UserUnit = string(raw.UserWriter); e.UserUnit == "init.scope" || e.UserUnit == "" {
+		e.UserUnit = string(raw.UserAbout)
 	}
 	priorities := [...]string{"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"}
 	if n, err := strconv.Atoi(string(raw.Priority)); err == nil && n >= 0 && n < len(priorities) {

@@ -55,10 +55,18 @@ func (c *Client) Journal(ctx context.Context, q Query) (entries []Entry, more bo
 	if strings.Trim(q.Before, "0123456789abcdefsimtx=;") != "" {
 		return nil, false, badCursor()
 	}
+	if c.uid != "" {
+		q = q.ofAccount(c.uid)
+	}
 	reader := &entryReader{query: q}
 	err = c.machine.Run(ctx, machine.Command{Argv: q.argv(), Stdout: reader})
 	if err != nil && !reader.done {
 		return nil, false, c.journalError(ctx, err)
+	}
+	for i, e := range reader.entries {
+		if c.uid != "" {
+			reader.entries[i].Unit = e.UserUnit
+		}
 	}
 	return reader.entries, reader.more, nil
 }

@@ -77,3 +77,15 @@ func serviceProperty[T any](ctx context.Context, c *Client, service, key string)
 		return value, err
 	})
 }
+
+// Wanted lists the units that a target wants.
+func (c *Client) Wanted(ctx context.Context, target string) ([]string, error) {
+	return ask(ctx, c, func(b *bus) ([]string, error) {
+		p, err := b.GetUnitPropertyContext(ctx, target, "Wants")
+		if err != nil {
+			return nil, err
+		}
+		names, _ := p.Value.Value().([]string)
+		return names, nil
+	})
+}

@@ -1,8 +1,11 @@
 package systemd
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
 
 	"labhand/schema"
 )
@@ -33,3 +36,6 @@ func FullName(name string) (string, error) {
 	}
 	return full, nil
 }
+
+// MountUnit names the unit of a mount point.
+func MountUnit(point string) string { return unit.UnitNamePathEscape(path.Clean(point)) + ".mount" }

@@ -25,6 +25,10 @@ type Unit struct {
 	Result     string
 	// FailedConditions are the conditions and assertions that kept it from starting.
 	FailedConditions []string
+	// Untried is set if it has conditions, and systemd has not tested them.
+	Untried bool
+	// Left is when it last stopped being active.
+	Left time.Time
 	// Actions holds each setting that acts on the whole machine, as in FailureAction=reboot.
 	Actions []string
 
@@ -45,7 +49,10 @@ type Service struct {
 	// Commands are those of ExecStart, and Hooks those of the other Exec settings.
 	Commands, Hooks [][]string
 	MainPID         int
-	Started         time.Time
+	Started, Exited time.Time
+	// LogsToFile is set if its StandardOutput or StandardError is a file.
+	LogsToFile      bool
+	LogsDirectories []string
 	// ExitStatus or Signal is how the main process last ended.
 	ExitStatus, Signal            *int
 	Restarts                      int
@@ -57,6 +64,8 @@ type Service struct {
 type Timer struct {
 	Schedule   []string
 	Next, Last time.Time
+	// Remains is set if the timer stays active after its last run.
+	Remains bool
 }
 
 // Running reports whether the unit is up, or on its way up or down.
@@ -102,6 +111,7 @@ func (c *Client) Unit(ctx context.Context, name string) (Unit, error) {
 		ReloadsWith: p.names("PropagatesReloadTo"),
 		Triggers:    p.names("Triggers"), TriggeredBy: p.names("TriggeredBy"), OnSuccess: p.names("OnSuccess"), OnFailure: p.names("OnFailure"),
 		NeededBy: p.names("RequiredBy", "WantedBy", "BoundBy", "UpheldBy"), Where: p.text("Where"),
+		Untried: len(get[[][]any](p, "Conditions")) > 0 && p.time("ConditionTimestamp").IsZero(), Left: p.time("ActiveExitTimestamp"),
 		Service: p.service(), Timer: p.timer(),
 	}
 	for _, key := range []string{"SuccessAction", "FailureAction", "StartLimitAction", "JobTimeoutAction"} {
@@ -118,8 +128,12 @@ func (p properties) service() Service {
 		WorkingDirectory: strings.TrimLeft(p.text("WorkingDirectory"), "!-"), // the mark of a directory that may be missing
 		Commands:         p.commands("ExecStart"), Hooks: p.commands("ExecCondition", "ExecStartPre", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost"),
 		MainPID: int(get[uint32](p, "MainPID")), Started: p.time("ExecMainStartTimestamp"), Type: p.text("Type"),
+		Exited: p.time("ExecMainExitTimestamp"), LogsDirectories: p.names("LogsDirectory"),
 		Restarts: int(get[uint32](p, "NRestarts")), RestartDelay: time.Duration(get[uint64](p, "RestartUSec")) * time.Microsecond,
 		Memory: p.amount("MemoryCurrent"), MemoryMax: p.amount("MemoryMax"), CPU: p.amount("CPUUsageNSec"), Tasks: p.amount("TasksCurrent"),
+	}
+	for _, key := range []string{"StandardOutput", "StandardError"} {
+		s.LogsToFile = s.LogsToFile || slices.Contains([]string{"file", "append", "truncate"}, p.text(key))
 	}
 	const exited = 1 // CLD_EXITED; higher codes are deaths by a signal
 	switch code, status := get[int32](p, "ExecMainCode"), int(get[int32](p, "ExecMainStatus")); {
@@ -132,7 +146,7 @@ func (p properties) service() Service {
 }
 
 func (p properties) timer() Timer {
-	t := Timer{Next: p.time("NextElapseUSecRealtime"), Last: p.time("LastTriggerUSec")}
+	t := Timer{Next: p.time("NextElapseUSecRealtime"), Last: p.time("LastTriggerUSec"), Remains: get[bool](p, "RemainAfterElapse")}
 	// One moment that systemd gives on both clocks converts between them.
 	if next := get[uint64](p, "NextElapseUSecMonotonic"); next != 0 && next != math.MaxUint64 {
 		wall := time.UnixMicro(int64(next + get[uint64](p, "StateChangeTimestamp") - get[uint64](p, "StateChangeTimestampMonotonic")))

@@ -10,6 +10,7 @@ import (
 
 	"labhand/backends/docker"
 	"labhand/backends/linux"
+	"labhand/backends/machine"
 	"labhand/backends/systemd"
 )
 
@@ -21,6 +22,10 @@ type backend struct {
 	*linux.Host
 	engine *docker.Engine
 	units  *systemd.Client
+
+	machine machine.Machine
+	runner  runner
+	updates *updatesCache
 }
 
 // ContainerNames gives containers' names by their short ids. Where the engine does not answer it

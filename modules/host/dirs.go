@@ -1,10 +1,10 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"strings"
+	"time"
 
 	"labhand/backends/linux"
 	"labhand/schema"
@@ -21,8 +21,11 @@ type childRow struct {
 
 type dirList struct {
 	schema.Page[childRow]
-	Path   string  `json:"path"    help:"With links resolved"`
-	SizeMB float64 `json:"size_mb" help:"Disk space, without other file systems that are mounted below"`
+	Path    string    `json:"path"    help:"With links resolved"`
+	SizeMB  float64   `json:"size_mb" help:"Disk space, without other file systems that are mounted below"`
+	Largest *placeRow `json:"largest" help:"Where most of the largest child is, if that is further down"`
+	unlisted
+	schema.Leads
 }
 
 func dirSizes(ctx context.Context, r reader, in dirInput) (dirList, error) {
@@ -37,6 +40,7 @@ func dirSizes(ctx context.Context, r reader, in dirInput) (dirList, error) {
 		return dirList{}, err
 	}
 	schema.Progress(ctx, "measuring %s", dir)
+	began := time.Now()
 	sizes, err := r.DirSizes(ctx, dir)
 	if err != nil {
 		return dirList{}, err
@@ -44,9 +48,7 @@ func dirSizes(ctx context.Context, r reader, in dirInput) (dirList, error) {
 	if sizes.Unread > 0 && len(sizes.Children) == 0 {
 		return dirList{}, schema.Errorf(schema.Failed, "%s can't be read: %s", dir, schema.Text(ctx, sizes.Complaint))
 	}
-	schema.Sort(sizes.Children, func(a, b linux.Child) int {
-		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.Name, b.Name))
-	})
+	schema.Sort(sizes.Children, largestFirst)
 	list := dirList{Path: dir, SizeMB: schema.MB(sizes.Total)}
 	for _, child := range sizes.Children {
 		list.Items = append(list.Items, childRow{schema.Text(ctx, child.Name), schema.MB(child.Bytes)})
@@ -60,5 +62,14 @@ func dirSizes(ctx context.Context, r reader, in dirInput) (dirList, error) {
 			Reason: "the sizes leave out what can't be read, as in: " + schema.Text(ctx, sizes.Complaint),
 		})
 	}
+	largest, deepest := linux.Child{}, dir
+	if len(sizes.Children) > 0 && sizes.Children[0].Bytes >= leastBytes {
+		if largest, deepest = descend(ctx, r, dir, sizes.Children[0], max(descentPatience, time.Since(began))); path.Dir(largest.Name) != dir {
+			list.Largest = &placeRow{schema.Text(ctx, largest.Name), schema.MB(largest.Bytes)}
+		}
+	}
+	var unseen []schema.Skipped
+	list.unlisted, unseen = findUnlisted(ctx, r, dir)
+	list.Skipped, list.Leads = append(list.Skipped, unseen...), spaceLeads(ctx, r, list, largest, deepest)
 	return list, nil
 }

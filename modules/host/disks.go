@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"labhand/backends/linux"
+	"labhand/backends/systemd"
 	"labhand/schema"
 )
 
@@ -41,7 +42,9 @@ type arrayRow struct {
 
 type diskList struct {
 	schema.Page[filesystemRow]
-	Arrays []arrayRow `json:"arrays,omitempty" help:"Software RAID arrays and ZFS pools"`
+	Arrays     []arrayRow `json:"arrays,omitempty" help:"Software RAID arrays and ZFS pools"`
+	NotMounted []string   `json:"not_mounted,omitempty" help:"In fstab, and neither noauto nor an automount"`
+	schema.Leads
 }
 
 func listDisks(ctx context.Context, r reader, _ struct{}) (diskList, error) {
@@ -50,7 +53,36 @@ func listDisks(ctx context.Context, r reader, _ struct{}) (diskList, error) {
 	for _, a := range disks.Arrays {
 		list.Arrays = append(list.Arrays, arrayRow{a.Name, a.Kind, a.State, a.Failed, a.Activity})
 	}
+	var calls []schema.Call
+	for _, severity := range []schema.Severity{schema.SeverityCritical, schema.SeverityWarning} {
+		for _, row := range list.Items {
+			if row.severity == severity {
+				calls = append(calls, row.next())
+			}
+		}
+	}
+	for _, point := range disks.Unmounted {
+		list.NotMounted, calls = append(list.NotMounted, schema.Text(ctx, point)), append(calls, r.MountLeads(ctx, point)...)
+	}
+	list.Leads = schema.Suggest(ctx, calls...)
 	return list, err
+}
+
+// next is the call that tells most about a file system with a problem.
+func (row filesystemRow) next() schema.Call {
+	if row.ReadOnly || row.SizeGB == nil {
+		return kernelLog()
+	}
+	return schema.Next("host_dir_sizes", "path", row.Mount)
+}
+
+// MountLeads looks at a mount point's unit, if systemd has made one.
+func (b backend) MountLeads(ctx context.Context, point string) []schema.Call {
+	u, err := b.units.Unit(ctx, systemd.MountUnit(point))
+	if err != nil || !u.Exists() {
+		return nil
+	}
+	return []schema.Call{schema.Next("systemd_logs", "unit", u.Name), schema.Next("systemd_unit", "unit", u.Name)}
 }
 
 func filesystemRows(ctx context.Context, disks linux.Disks) (page schema.Page[filesystemRow]) {

@@ -5,10 +5,14 @@ import (
 	"context"
 	"time"
 
+	"labhand/backends/cron"
+	"labhand/backends/detached"
 	"labhand/backends/docker"
 	"labhand/backends/hosted"
+	"labhand/backends/leads"
 	"labhand/backends/linux"
 	"labhand/backends/machine"
+	"labhand/backends/packages"
 	"labhand/backends/systemd"
 	"labhand/schema"
 )
@@ -27,16 +31,35 @@ type reader interface {
 	Services(ctx context.Context) ([]schema.Effect, error)
 	ProcessesHidden(ctx context.Context) (bool, error)
 	Listeners(ctx context.Context) (listeners []linux.Listener, seesAll bool, err error)
+	DeletedFiles(ctx context.Context, dir string) (found []linux.Deleted, seesAll bool, err error)
+	CoveredDirs(ctx context.Context, dir string) ([]linux.Child, error)
+	Clock(ctx context.Context) (now time.Time, ahead time.Duration, err error)
+	Synchronised(ctx context.Context) *bool
+	Cron(ctx context.Context) (table cron.Table, runs cron.Runs, runsErr, err error)
+	CronLogsFailures(ctx context.Context) (bool, error)
+	Packages(ctx context.Context) (packages.System, error)
+	Updates(ctx context.Context, system packages.System, maxAge time.Duration) (knownUpdates, error)
+	UpgradeEffects(ctx context.Context, system packages.System, changes []packages.Change) (effects []schema.Effect, unseen []string)
+	NeedRoot(ctx context.Context) error
+	LastRun(ctx context.Context, name string) (*detached.Run, error)
+	Leads() leads.Finder
+	MountLeads(ctx context.Context, point string) []schema.Call
 }
 
 // New declares the tools, for the hosts that offer them.
-func New(hosts []machine.Host) *schema.Module {
+func New(hosts []machine.Host) *schema.Module { return NewWithStore(hosts, nil) }
+
+// NewWithStore is New with a place to keep the waiting updates, which are slow to find.
+func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 	m := schema.NewModule[reader, backend]("host", "host")
 	for _, h := range hosts {
 		m.Shared = append(m.Shared, h.Machine) // for Docker and systemd too
 		if h.Offers("host") {
 			m.AddTarget(h.Name, h.Address(), h.Config.TargetConfig, func() (reader, backend, error) {
-				b := backend{Host: linux.New(h.Machine, h.Config.Deadline()), units: systemd.New(h.Machine)}
+				b := backend{
+					Host: linux.New(h.Machine, h.Config.Deadline()), units: systemd.New(h.Machine),
+					machine: h.Machine, runner: detached.Runner{Machine: h.Machine}, updates: newUpdatesCache(h, store),
+				}
 				if h.Offers("docker") {
 					b.engine = docker.New(h)
 					b.units.WithEngine(b.engine)
@@ -46,21 +69,32 @@ func New(hosts []machine.Host) *schema.Module {
 		}
 	}
 
-	schema.Read(m, "host_status", "A host's uptime, load, memory, temperatures and addresses, and whether it needs a reboot.", status).
-		Keywords("uptime, load average, free ram, swap, server slow, temperature, overheating, ip address, kernel version, os, reboot required, pressure")
+	schema.Read(m, "host_status", "A host's uptime, load, memory, temperatures, addresses and time, and whether it needs a reboot.", status).
+		Keywords("uptime, load average, free ram, swap, server slow, temperature, overheating, ip address, kernel version, os, reboot required, pressure, clock, ntp, wrong time")
 	schema.Read(m, "host_disks", "Free space and inodes of each file system, and RAID and ZFS health.", listDisks).
 		Keywords("df, disk full, no space left, storage, inodes, read-only, mounts, nfs hung, mdadm, raid degraded, zpool status")
 	schema.Read(m, "host_dir_sizes", "What takes the space in a directory, largest first.", dirSizes).Slow(10 * time.Minute).Deep().
-		Keywords("du, biggest folders, large files, what fills the disk, folder size, space hog, eating space, ncdu")
+		Keywords("du, biggest folders, large files, what fills the disk, folder size, space hog, eating space, ncdu, deleted but still open, hidden under mount")
 	schema.Read(m, "host_processes", "List processes, busiest first, each with its unit or container.", listProcesses).
 		Keywords("top, ps, htop, high cpu, memory hog, what is using ram, pid, zombie, running programs, fan loud")
 	schema.Read(m, "host_ports", "List listening ports, each with its process and unit.", listPorts).
 		Keywords("netstat, ss, lsof, who is listening, address already in use, port conflict, open ports, bound, sockets, exposed")
+	schema.Read(m, "host_cron", "List cron jobs with their next and last run, failed ones first.", listCron).
+		Keywords("crontab, crontab -l, cron.d, cronjob, crond, did my cron job run, scheduled script, nightly script")
+	schema.Read(m, "host_updates", "List waiting package updates, security ones first.", listUpdates).
+		Keywords("apt list --upgradable, dnf check-update, apk, patches, security updates, outdated packages, cve, is it patched, pending updates")
+	schema.Write(m, "host_updates_refresh", "Fetch the package lists. Installs nothing.", planRefresh, refresh).Slow(15 * time.Minute).
+		Keywords("apt update, apt-get update, dnf makecache, apk update, refresh repositories, package index, stale lists, check for new packages")
+	schema.Critical(m, "host_upgrade", "Install waiting package updates, and say what needs a restart.", planUpgrade, upgrade).Slow(2 * time.Hour).
+		Keywords("apt upgrade, dist-upgrade, dnf upgrade, apk upgrade, patch the server, install security updates, apply patches, update the os")
 	schema.Critical(m, "host_reboot", "Reboot the whole host.", planReboot, reboot).
 		Keywords("restart server, restart machine, reboot box, power cycle, after kernel update, shutdown -r, restart computer, reboot now")
 
 	schema.Problems(m, "host_disks", diskProblems)
 	schema.Problems(m, "host_status", statusProblems)
+	schema.Problems(m, "host_status", clockProblems)
+	schema.Problems(m, "host_cron", cronProblems)
+	schema.Problems(m, "host_updates", updateProblems)
 	schema.Lookup(m, "host_status", lookupHost)
 	schema.Lookup(m, "host_ports", lookupListeners)
 	schema.Inventory(m, "host_status", inventory)
@@ -71,7 +105,9 @@ func New(hosts []machine.Host) *schema.Module {
 }
 
 func declareSlices(m *schema.Module) {
-	m.Slice("host", "host_status host_disks host_dir_sizes host_processes host_ports host_reboot")
+	m.Slice("host", "host_status host_disks host_dir_sizes host_processes host_ports host_cron host_updates host_reboot")
+	m.Slice("upkeep", "host_dir_sizes host_cron host_updates host_updates_refresh host_upgrade")
+	m.Slice("triage", "host_dir_sizes")
 }
 
 // scaled divides a value that may be unknown.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"labhand/backends/linux"
@@ -29,7 +30,12 @@ type portRow struct {
 	Container string   `json:"container,omitempty"`
 }
 
-func listPorts(ctx context.Context, r reader, in portsInput) (schema.Page[portRow], error) {
+type portList struct {
+	schema.Page[portRow]
+	schema.Leads
+}
+
+func listPorts(ctx context.Context, r reader, in portsInput) (portList, error) {
 	listeners, seesAll, err := r.Listeners(ctx)
 	schema.Sort(listeners, func(a, b linux.Listener) int {
 		return cmp.Or(cmp.Compare(a.Address.Port(), b.Address.Port()), strings.Compare(a.Protocol, b.Protocol), a.Address.Compare(b.Address), a.PID-b.PID)
@@ -59,5 +65,13 @@ func listPorts(ctx context.Context, r reader, in portsInput) (schema.Page[portRo
 			page.Items[i].Addresses = append(page.Items[i].Addresses, address)
 		}
 	}
-	return page, err
+	var calls []schema.Call
+	for _, row := range page.Items {
+		if in.Port != 0 && row.Process == "docker-proxy" {
+			calls = append(calls, schema.Next("lab_find", "query", strconv.Itoa(row.Port)))
+		} else if in.Port != 0 {
+			calls = append(calls, ownerLeads(row.Unit, row.Container)...)
+		}
+	}
+	return portList{page, schema.Suggest(ctx, calls...)}, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"labhand/backends/linux"
 	"labhand/schema"
@@ -40,16 +41,20 @@ func diskProblems(ctx context.Context, r reader) (schema.Report, error) {
 		})
 	}
 	for _, row := range rows.Items {
-		next := []schema.Call{schema.Next("host_dir_sizes", "path", row.Mount), schema.Next("host_disks")}
-		if row.ReadOnly || row.SizeGB == nil {
-			next = []schema.Call{kernelLog(), schema.Next("host_disks")}
-		}
+		next := []schema.Call{row.next(), schema.Next("host_disks")}
 		if row.Problem != "" {
 			explained["the size of "+row.Mount] = true
 			report.Problems = append(report.Problems, schema.Problem{Severity: row.severity, Kind: "disk", Name: row.Mount, Facts: row.Problem, Next: next})
 		} else if row.SizeGB != nil {
 			report.Healthy["filesystems"]++
 		}
+	}
+	for _, point := range disks.Unmounted {
+		report.Problems = append(report.Problems, schema.Problem{
+			Severity: schema.SeverityCritical, Kind: "mount", Name: schema.Text(ctx, point),
+			Facts: "in fstab, but not mounted, so what is written there goes to the disk beneath",
+			Next:  append(r.MountLeads(ctx, point), schema.Next("host_disks")),
+		})
 	}
 	for _, skipped := range rows.Skipped {
 		if !explained[skipped.Source] {
@@ -61,7 +66,10 @@ func diskProblems(ctx context.Context, r reader) (schema.Report, error) {
 
 func statusProblems(ctx context.Context, r reader) (schema.Report, error) {
 	s, err := r.Status(ctx)
-	var report schema.Report
+	return diagnoseStatus(ctx, s), err
+}
+
+func diagnoseStatus(ctx context.Context, s linux.Status) (report schema.Report) {
 	add := func(severity schema.Severity, facts string, next ...schema.Call) {
 		report.Problems = append(report.Problems, schema.Problem{Severity: severity, Kind: "host", Name: schema.TargetOf(ctx), Facts: facts, Next: next})
 	}
@@ -79,6 +87,18 @@ func statusProblems(ctx context.Context, r reader) (schema.Report, error) {
 	}
 	if len(report.Problems) == 0 {
 		report.Healthy = map[string]int{"hosts": 1}
+	}
+	return report
+}
+
+func clockProblems(ctx context.Context, r reader) (report schema.Report, _ error) {
+	_, ahead, err := r.Clock(ctx)
+	if ahead.Abs() > time.Minute {
+		side := map[bool]string{true: "ahead of", false: "behind"}[ahead > 0]
+		report.Problems = []schema.Problem{{
+			Severity: schema.SeverityWarning, Kind: "clock", Name: schema.TargetOf(ctx),
+			Facts: fmt.Sprintf("its clock is %s %s labhand's", schema.Duration(ahead.Abs()), side), Next: []schema.Call{schema.Next("host_status")},
+		}}
 	}
 	return report, err
 }

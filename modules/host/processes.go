@@ -32,7 +32,12 @@ type processRow struct {
 	Command    string   `json:"command,omitempty"`
 }
 
-func listProcesses(ctx context.Context, r reader, in processesInput) (schema.Page[processRow], error) {
+type processList struct {
+	schema.Page[processRow]
+	schema.Leads
+}
+
+func listProcesses(ctx context.Context, r reader, in processesInput) (processList, error) {
 	processes, hidden, err := r.Processes(ctx)
 	page := schema.Page[processRow]{Order: processOrder(in.Sort)}
 	if hidden {
@@ -51,7 +56,11 @@ func listProcesses(ctx context.Context, r reader, in processesInput) (schema.Pag
 			page.Items = append(page.Items, row)
 		}
 	}
-	return page, err
+	list := processList{Page: page}
+	if schema.Sort(page.Items, page.Order); len(page.Items) > 0 {
+		list.Leads = schema.Suggest(ctx, ownerLeads(page.Items[0].Unit, page.Items[0].Container)...)
+	}
+	return list, err
 }
 
 // commandOf also removes the secrets in the process's environment, which often end up as bare arguments.

@@ -18,6 +18,9 @@ type hostStatus struct {
 	OS                  string           `json:"os,omitempty"`
 	Kernel              string           `json:"kernel"`
 	UptimeHours         *float64         `json:"uptime_hours"`
+	Time                time.Time        `json:"time"`
+	ClockAheadSeconds   float64          `json:"clock_ahead_seconds,omitempty" help:"Of labhand's clock. Negative if it is behind"`
+	TimeSynchronised    *bool            `json:"time_synchronised" help:"Absent where the host does not say"`
 	CPUs                int              `json:"cpus,omitempty"`
 	Load1               *float64         `json:"load_1m"`
 	Load5               *float64         `json:"load_5m"`
@@ -33,6 +36,7 @@ type hostStatus struct {
 	RebootRequired      *bool            `json:"reboot_required" help:"Absent where the distribution does not say"`
 	RebootFor           []string         `json:"reboot_for,omitempty"`
 	Skipped             []schema.Skipped `json:"skipped,omitempty"`
+	schema.Leads
 }
 
 type pressure struct {
@@ -73,6 +77,19 @@ func status(ctx context.Context, r reader, _ struct{}) (hostStatus, error) {
 	for _, sensor := range s.Sensors[:min(len(s.Sensors), maxSensors)] {
 		result.Temperatures = append(result.Temperatures, temperature{sensor.Name, schema.Round(sensor.Celsius), scaled(sensor.Critical, 1)})
 	}
+	var ahead time.Duration
+	if result.Time, ahead, err = r.Clock(ctx); err != nil {
+		result.Skipped = append(result.Skipped, schema.Skip("the time", err))
+	}
+	result.ClockAheadSeconds, result.TimeSynchronised = ahead.Seconds(), r.Synchronised(ctx)
+	var calls []schema.Call
+	for _, p := range diagnoseStatus(ctx, s).Problems {
+		calls = append(calls, schema.Where(p.Next, func(c schema.Call) bool { return c.Tool != "host_status" })...)
+	}
+	if s.Load[0] != nil && *s.Load[0] > float64(s.CPUs) {
+		calls = append(calls, schema.Next("host_processes"))
+	}
+	result.Leads = schema.Suggest(ctx, calls...)
 	interfaces, err := r.Interfaces(ctx)
 	if err != nil {
 		result.Skipped = append(result.Skipped, schema.Skip("addresses", err))

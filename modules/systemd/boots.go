@@ -15,8 +15,16 @@ type bootRow struct {
 	Ended      string    `json:"ended" help:"running, clean, or unclean: its log stops with no shutdown, as after a crash or a power cut"`
 }
 
-func listBoots(ctx context.Context, r reader, _ struct{}) (schema.Page[bootRow], error) {
+type bootList struct {
+	schema.Page[bootRow]
+	JournalMB *float64 `json:"journal_mb" help:"The disk space that the journal takes"`
+}
+
+func listBoots(ctx context.Context, r reader, _ struct{}) (bootList, error) {
 	boots, err := r.Boots(ctx)
+	if err != nil {
+		return bootList{}, err
+	}
 	var rows []bootRow
 	for _, b := range boots {
 		row := bootRow{b.Index, b.ID, b.First, b.Last, "unclean"}
@@ -27,5 +35,9 @@ func listBoots(ctx context.Context, r reader, _ struct{}) (schema.Page[bootRow],
 		}
 		rows = append(rows, row)
 	}
-	return schema.List(rows), err
+	files, err := r.JournalFiles(ctx)
+	if err != nil {
+		return bootList{Page: schema.List(rows, schema.Skip("the journal's size", err))}, nil
+	}
+	return bootList{schema.List(rows), new(schema.MB(bytesOf(files)))}, nil
 }

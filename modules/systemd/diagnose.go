@@ -22,20 +22,22 @@ const (
 type fault struct {
 	severity schema.Severity
 	facts    string
+	// quiet is set if the unit has not run into anything, so that its state tells more than its log.
+	quiet bool
 }
 
 func diagnose(u systemd.Unit, now time.Time) fault {
 	quick := u.RestartDelay < deliberateDelay
 	switch {
 	case u.ActiveState == "failed":
-		return fault{schema.SeverityCritical, "failed: " + ending(u)}
+		return fault{severity: schema.SeverityCritical, facts: "failed: " + ending(u)}
 	case u.AwaitsRestart() && (quick || u.Result != "success"):
-		return fault{schema.SeverityCritical, "restart loop: " + schema.Count(u.Restarts, "restart") + ", " + ending(u)}
+		return fault{severity: schema.SeverityCritical, facts: "restart loop: " + schema.Count(u.Restarts, "restart") + ", " + ending(u)}
 	case u.Running() && quick && u.Restarts >= loopRestarts && now.Sub(u.Started) < loopRun:
 		up := max(0, now.Sub(u.Started)).Round(time.Second)
-		return fault{schema.SeverityCritical, fmt.Sprintf("restart loop: %s, up for %s", schema.Count(u.Restarts, "restart"), schema.Duration(up))}
+		return fault{severity: schema.SeverityCritical, facts: fmt.Sprintf("restart loop: %s, up for %s", schema.Count(u.Restarts, "restart"), schema.Duration(up))}
 	case badlyLoaded(u.LoadState):
-		return fault{schema.SeverityWarning, "its unit file has an error"}
+		return fault{severity: schema.SeverityWarning, facts: "its unit file has an error"}
 	default:
 		return fault{}
 	}
@@ -70,9 +72,19 @@ func ending(u systemd.Unit) string {
 
 // diagnoseAll reads in full only the units that a list gives reason to suspect.
 func diagnoseAll(ctx context.Context, r reader, units []systemd.Listed) (map[string]fault, error) {
+	atBoot, err := wantedAtBoot(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	each, errs := schema.Map(ctx, systemd.Parallel, units, func(ctx context.Context, listed systemd.Listed) (fault, error) {
 		switch {
 		case listed.ActiveState == "failed" || listed.ActiveState == "activating" || badlyLoaded(listed.LoadState):
+		case listed.ActiveState == "inactive" && listed.LoadState == "loaded" && atBoot[listed.Name]:
+			u, err := r.Unit(ctx, listed.Name)
+			if err != nil {
+				return fault{}, err
+			}
+			return dormant(ctx, r, u)
 		case listed.ActiveState == "inactive" || listed.SubState == "exited" || systemd.TypeOf(listed.Name) != "service":
 			return fault{}, nil
 		default:

@@ -26,6 +26,7 @@ type logsInput struct {
 	Contains string `json:"contains"`
 	Limit    int    `json:"limit"    default:"50" min:"1" max:"1000"`
 	Cursor   string `json:"cursor"   max:"256"`
+	account
 }
 
 type logLine struct {
@@ -42,21 +43,27 @@ type logLines struct {
 	schema.Stream[logLine]
 	SearchedBackTo time.Time `json:"searched_back_to" help:"Set if the search for contains stopped early. The cursor goes on from there"`
 	Note           string    `json:"note,omitempty"`
+	schema.Leads
 }
 
 func readLogs(ctx context.Context, r reader, in logsInput) (logLines, error) {
+	r, err := in.manager(ctx, r)
+	if err != nil {
+		return logLines{}, err
+	}
 	q := systemd.Query{Window: in.Window, Priority: in.Priority, Boot: in.Boot, Before: in.Cursor, Limit: in.Limit}
 	if in.Kernel {
-		if in.Unit != "" {
-			return logLines{}, schema.Errorf(schema.Invalid, "the kernel's lines belong to no unit").Hint("Give unit or kernel, not both")
+		if in.Unit != "" || in.User != "" {
+			return logLines{}, schema.Errorf(schema.Invalid, "the kernel's lines belong to no unit or user").Hint("Give those or kernel, not both")
 		}
 		q.Matches = []string{"_TRANSPORT=kernel"}
 	}
+	var u systemd.Unit
 	if in.Unit != "" {
-		var err error
-		if q.Unit, err = loggedUnit(ctx, r, in.Unit); err != nil {
+		if u, err = loggedUnit(ctx, r, in.Unit); err != nil {
 			return logLines{}, err
 		}
+		q.Unit = u.Name
 	}
 	result, err := search(ctx, r, q, in.Contains)
 	if err != nil {
@@ -71,25 +78,26 @@ func readLogs(ctx context.Context, r reader, in logsInput) (logLines, error) {
 	if in.Priority != "" && in.Priority != "info" && !in.Kernel {
 		result.Note = "Services log their stdout and stderr at info, errors too. Leave priority out to see those."
 	}
+	result.Leads = logLeads(ctx, r, in.account, u, result.Items)
 	return result, nil
 }
 
 // loggedUnit is resolve for logs, which outlive a unit that was removed or transient.
-func loggedUnit(ctx context.Context, r reader, name string) (string, error) {
+func loggedUnit(ctx context.Context, r reader, name string) (systemd.Unit, error) {
 	u, err := load(ctx, r, name)
 	if err != nil {
-		return "", err
+		return u, err
 	}
 	if !u.Exists() {
 		entries, _, err := r.Journal(ctx, systemd.Query{Unit: u.Name, Limit: 1})
 		if err != nil {
-			return "", err
+			return u, err
 		}
 		if len(entries) == 0 {
-			return "", missing(ctx, r, u.Name)
+			return u, missing(ctx, r, u.Name)
 		}
 	}
-	return u.Name, schema.Touch(ctx, u.Object())
+	return u, schema.Touch(ctx, u.Object())
 }
 
 // search gives the newest q.Limit lines that hold a text, oldest first.

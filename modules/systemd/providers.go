@@ -22,7 +22,7 @@ func problems(ctx context.Context, r reader) (schema.Report, error) {
 		if f := faults[u.Name]; f.facts != "" {
 			report.Problems = append(report.Problems, schema.Problem{
 				Severity: f.severity, Kind: "unit", Name: u.Name, Facts: f.facts,
-				Next: []schema.Call{schema.Next("systemd_logs", "unit", u.Name), schema.Next("systemd_unit", "unit", u.Name)},
+				Next: f.next(account{}, u.Name),
 			})
 		} else if u.ActiveState == "active" && systemd.TypeOf(u.Name) == "service" {
 			report.Healthy["services"]++

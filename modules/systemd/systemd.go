@@ -8,6 +8,7 @@ import (
 
 	"labhand/backends/docker"
 	"labhand/backends/hosted"
+	"labhand/backends/leads"
 	"labhand/backends/machine"
 	"labhand/backends/systemd"
 	"labhand/schema"
@@ -32,6 +33,11 @@ type reader interface {
 	Journal(ctx context.Context, q systemd.Query) ([]systemd.Entry, bool, error)
 	Failures(ctx context.Context, window schema.Window) ([]systemd.Entry, bool, error)
 	Boots(ctx context.Context) ([]systemd.Boot, error)
+	JournalFiles(ctx context.Context) ([]systemd.JournalFile, error)
+	MayDelete(ctx context.Context, files []systemd.JournalFile) error
+	Wanted(ctx context.Context, target string) ([]string, error)
+	Account(ctx context.Context, name string) (own *systemd.Client, manager string, err error)
+	Leads() leads.Finder
 }
 
 // New declares the tools, for the hosts that offer them.
@@ -58,8 +64,8 @@ func New(hosts []machine.Host) *schema.Module {
 		Keywords("scheduled jobs, cron, schedule, when does it run next, did it run, nightly task, periodic, list-timers")
 	schema.Read(m, "systemd_logs", "Newest journal lines of a unit or the host.", readLogs).
 		Keywords("journalctl, journal, syslog, service logs, dmesg, kernel messages, errors, system log, ssh logins, what did it print")
-	schema.Read(m, "systemd_boots", "List the host's boots, and whether each ended cleanly.", listBoots).
-		Keywords("last reboot, reboot history, power cut, power loss, crash, unexpected restart, unclean shutdown, list-boots")
+	schema.Read(m, "systemd_boots", "List the host's boots, whether each ended cleanly, and the journal's size.", listBoots).
+		Keywords("last reboot, reboot history, power cut, power loss, crash, unexpected restart, unclean shutdown, list-boots, how big is the journal")
 
 	schema.Write(m, "systemd_start", "Start a unit and check that it stays up.", planJob(systemd.Start), start).
 		Keywords("start service, systemctl start, bring up, launch daemon, turn on, run now, trigger job, mount")
@@ -77,6 +83,8 @@ func New(hosts []machine.Host) *schema.Module {
 		Keywords("reset-failed, clear failure, degraded, acknowledge, start request repeated too quickly, start limit hit, dismiss, forget error")
 	schema.Write(m, "systemd_daemon_reload", "Have systemd reread all unit files after an edit.", planDaemonReload, daemonReload).
 		Keywords("daemon-reload, edited service file, changed on disk, new unit, override, rescan units, refresh systemd, fstab changed")
+	schema.Critical(m, "systemd_journal_vacuum", "Delete the journal's oldest files to free disk space.", planVacuum, vacuum).
+		Keywords("journalctl --vacuum-size, journal too big, shrink journal, clean up old logs, /var/log/journal, free space, trim system log, journal disk usage")
 
 	schema.Problems(m, "systemd_units", problems)
 	schema.Events(m, "systemd_logs", events)
@@ -91,6 +99,7 @@ func New(hosts []machine.Host) *schema.Module {
 
 func declareSlices(m *schema.Module) {
 	m.Slice("triage oncall", "systemd_unit systemd_logs")
+	m.Slice("upkeep", "systemd_timers systemd_boots systemd_journal_vacuum")
 	m.Slice("oncall", "systemd_start systemd_restart")
 	m.Slice("systemd", "systemd_units systemd_unit systemd_unit_file systemd_timers systemd_logs systemd_boots systemd_start systemd_stop",
 		"systemd_restart systemd_reload systemd_enable systemd_disable systemd_reset_failed systemd_daemon_reload")

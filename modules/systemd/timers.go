@@ -19,10 +19,19 @@ type timerRow struct {
 	LastResult string    `json:"last_result,omitempty" help:"Of its unit. Absent if that has not run since the boot"`
 }
 
-func listTimers(ctx context.Context, r reader, _ struct{}) (schema.Page[timerRow], error) {
+type timerList struct {
+	schema.Page[timerRow]
+	schema.Leads
+}
+
+func listTimers(ctx context.Context, r reader, in account) (timerList, error) {
+	r, err := in.manager(ctx, r)
+	if err != nil {
+		return timerList{}, err
+	}
 	timers, _, err := allUnits(ctx, r, "timer")
 	if err != nil {
-		return schema.Page[timerRow]{}, err
+		return timerList{}, err
 	}
 	rows, errs := schema.Map(ctx, systemd.Parallel, timers, func(ctx context.Context, listed systemd.Listed) (timerRow, error) {
 		timer, err := r.Unit(ctx, listed.Name)
@@ -42,5 +51,11 @@ func listTimers(ctx context.Context, r reader, _ struct{}) (schema.Page[timerRow
 		}
 		return row, err
 	})
-	return schema.List(rows), firstError(errs)
+	var calls []schema.Call
+	for _, row := range rows {
+		if strings.HasPrefix(row.LastResult, "failed") {
+			calls = append(calls, in.call("systemd_logs", row.Unit))
+		}
+	}
+	return timerList{schema.List(rows), schema.Suggest(ctx, calls...)}, firstError(errs)
 }

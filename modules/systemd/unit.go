@@ -43,6 +43,7 @@ type unitDetail struct {
 	File               string           `json:"file,omitempty"`
 	NeedsDaemonReload  bool             `json:"needs_daemon_reload,omitempty"`
 	Skipped            []schema.Skipped `json:"skipped,omitempty"`
+	schema.Leads
 }
 
 type dependency struct {
@@ -50,7 +51,11 @@ type dependency struct {
 	Problem string `json:"problem"`
 }
 
-func showUnit(ctx context.Context, r reader, in unitInput) (unitDetail, error) {
+func showUnit(ctx context.Context, r reader, in ownUnitInput) (unitDetail, error) {
+	r, err := in.manager(ctx, r)
+	if err != nil {
+		return unitDetail{}, err
+	}
 	u, err := resolve(ctx, r, in.Unit)
 	if err != nil {
 		return unitDetail{}, err
@@ -80,7 +85,14 @@ func showUnit(ctx context.Context, r reader, in unitInput) (unitDetail, error) {
 	for _, argv := range u.Commands {
 		d.Commands = append(d.Commands, commandLine(ctx, argv))
 	}
+	if d.Problem == "" {
+		f, err := dormant(ctx, r, u)
+		if d.Problem = f.facts; err != nil {
+			return d, err
+		}
+	}
 	d.FailedDependencies, err = failedDependencies(ctx, r, u)
+	d.Leads = unitLeads(ctx, r, in.account, u, d)
 	return d, err
 }
 

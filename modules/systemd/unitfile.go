@@ -22,7 +22,11 @@ type fileText struct {
 	Text string `json:"text"`
 }
 
-func unitFile(ctx context.Context, r reader, in unitInput) (unitFiles, error) {
+func unitFile(ctx context.Context, r reader, in ownUnitInput) (unitFiles, error) {
+	r, err := in.manager(ctx, r)
+	if err != nil {
+		return unitFiles{}, err
+	}
 	u, err := resolve(ctx, r, in.Unit)
 	if err != nil {
 		return unitFiles{}, err

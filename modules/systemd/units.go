@@ -16,6 +16,7 @@ type unitsInput struct {
 	State        string `json:"state" enum:"running,active,activating,inactive,failed,enabled,disabled,masked"`
 	Type         string `json:"type"  enum:"service,timer,socket,mount,automount,swap,path,target,slice,scope,device"`
 	OnlyProblems bool   `json:"only_problems"`
+	account
 }
 
 type unitRow struct {
@@ -27,10 +28,19 @@ type unitRow struct {
 	Description string `json:"description,omitempty"`
 }
 
-func listUnits(ctx context.Context, r reader, in unitsInput) (schema.Page[unitRow], error) {
+type unitList struct {
+	schema.Page[unitRow]
+	schema.Leads
+}
+
+func listUnits(ctx context.Context, r reader, in unitsInput) (unitList, error) {
+	r, err := in.manager(ctx, r)
+	if err != nil {
+		return unitList{}, err
+	}
 	units, fileStates, err := candidates(ctx, r, in)
 	if err != nil {
-		return schema.Page[unitRow]{}, err
+		return unitList{}, err
 	}
 	units = slices.DeleteFunc(units, func(u systemd.Listed) bool {
 		return !schema.Matches(u.Name, in.Name) && !schema.Matches(shortName(u.Name), in.Name) ||
@@ -38,7 +48,7 @@ func listUnits(ctx context.Context, r reader, in unitsInput) (schema.Page[unitRo
 	})
 	faults, err := diagnoseAll(ctx, r, units)
 	if err != nil {
-		return schema.Page[unitRow]{}, err
+		return unitList{}, err
 	}
 	if in.OnlyProblems {
 		units = slices.DeleteFunc(units, func(u systemd.Listed) bool { return faults[u.Name].facts == "" })
@@ -49,14 +59,18 @@ func listUnits(ctx context.Context, r reader, in unitsInput) (schema.Page[unitRo
 		}
 	}
 	page := schema.Page[unitRow]{Order: unitOrder}
+	var calls []schema.Call
 	for _, u := range units {
+		if f := faults[u.Name]; f.facts != "" {
+			calls = append(calls, f.next(in.account, u.Name)[0])
+		}
 		row := unitRow{Name: u.Name, State: u.ActiveState, SubState: u.SubState, FileState: fileStates[u.Name], Problem: faults[u.Name].facts}
 		if u.Description != u.Name {
 			row.Description = schema.Cut(schema.Text(ctx, u.Description), 60)
 		}
 		page.Items = append(page.Items, row)
 	}
-	return page, err
+	return unitList{page, schema.Suggest(ctx, calls...)}, err
 }
 
 // candidates leaves the unit files out, and their states nil, where no unloaded unit could

@@ -59,6 +59,7 @@ func (w *writers) learn(ctx context.Context, entries []systemd.Entry, asked stri
 		w.redactor = w.redactor.WithEnv(envs[unit].Pairs)
 		w.decide(writer{unit: unit}, unit, envs[unit].Hung)
 	}
+	w.learnAccounts(ctx, entries)
 	each := slices.Collect(maps.Keys(containers))
 	schema.Sort(each, func(a, b writer) int { return strings.Compare(a.container, b.container) })
 	found, errs := schema.Map(ctx, systemd.Parallel, each, w.containerEnv)
@@ -67,6 +68,26 @@ func (w *writers) learn(ctx context.Context, entries []systemd.Entry, asked stri
 		w.decide(c, "the container "+schema.Text(ctx, c.container), errs[i])
 	}
 	return nil
+}
+
+// learnAccounts adds the secrets of accounts' own units, whose lines the system files under user@UID.service.
+func (w *writers) learnAccounts(ctx context.Context, entries []systemd.Entry) {
+	units := map[string][]string{}
+	for _, e := range entries {
+		uid, isAccount := strings.CutPrefix(strings.TrimSuffix(e.Unit, ".service"), "user@")
+		if who := (writer{unit: e.Unit + "/" + e.UserUnit}); isAccount && !w.shown[who] {
+			w.shown[who], units[uid] = true, append(units[uid], e.UserUnit)
+		}
+	}
+	for uid, names := range units {
+		// A systemd that has ended, or that this account may not ask, is like a file that it may not read.
+		if own, _, err := w.r.Account(ctx, uid); err == nil {
+			envs, _ := own.Environments(ctx, names...)
+			for _, env := range envs {
+				w.redactor = w.redactor.WithEnv(env.Pairs)
+			}
+		}
+	}
 }
 
 func (w *writers) decide(who writer, name string, withheld error) {

@@ -3,6 +3,7 @@ package hostsuite
 
 import (
 	_ "embed"
+	"slices"
 	"testing"
 
 	"labhand/internal/e2e/contract"
@@ -17,29 +18,32 @@ type world struct{ lab *rig.Lab }
 // Suite returns the module's world and cases.
 func Suite(boot rig.Booter) contract.Suite {
 	w := &world{}
-	return contract.Suite{Module: "host", Cases: w.cases(), Start: func(t *testing.T) contract.World {
+	return contract.Suite{Module: "host", Cases: w.allCases(), Start: func(t *testing.T) contract.World {
 		w.lab = boot(t)
 		plant(t, w.lab)
 		return contract.World{
 			Setup: w.lab.Setup(rig.Host{}), Break: w.breakHost, DeadTarget: `hosts: {dead: {ssh: "127.0.0.1:1"}}`,
 			Snapshot: func(t *testing.T) string {
-				return w.lab.Sh(t, "systemctl show -P ActiveState multi-user.target shop; ls -R /mnt/fine")
+				return w.lab.Sh(t, "systemctl show -P ActiveState multi-user.target shop; ls -R /mnt/fine; cat /var/lib/apt/lists/*Packages* | cksum; "+labVersions)
 			},
 			// A host that is going down has nothing up.
 			Up: func(*testing.T) map[string]string {
-				up, err := w.lab.Try(`! systemctl list-jobs | grep -q reboot.target && printf '%s\n' $(docker ps --format '{{.Names}}') {shop,names,fat,busy,ssh,docker}.service`)
+				up, err := w.lab.Try(`! systemctl list-jobs | grep -q reboot.target && printf '%s\n' $(docker ps --format '{{.Names}}') {shop,names,fat,busy,ssh,docker}.service &&
+					echo vault.service $(systemctl show -P InvocationID vault)`)
 				if err != nil {
 					return nil
 				}
 				return rig.Pairs(up)
 			},
-			Secrets: []string{"env-s3cret-3d90b7", "arg-s3cret-6c15e2"},
+			Secrets: []string{"env-s3cret-3d90b7", "arg-s3cret-6c15e2", "cron-s3cret-81f4aa"},
 		}
 	}}
 }
 
 func plant(t *testing.T, lab *rig.Lab) {
 	lab.Sh(t, plantScript)
+	lab.Sh(t, upkeepScript)
+	lab.Await(t, upkeepReady)
 	lab.Await(t, `test -e /run/fat && for port in 8080 8081 5353; do ss -Hltn sport = $port | grep . || exit 1; done`)
 }
 
@@ -56,6 +60,12 @@ func (w *world) breakHost(_ *testing.T, fault contract.Fault) rig.Setup {
 	default:
 		return w.lab.Setup(rig.Host{User: "plain"})
 	}
+}
+
+// allCases keeps the reboot last.
+func (w *world) allCases() []contract.Case {
+	cases := w.cases()
+	return slices.Insert(cases, len(cases)-1, w.upkeepCases()...)
 }
 
 func (w *world) cases() []contract.Case {

@@ -3,6 +3,7 @@ package systemdsuite
 
 import (
 	_ "embed"
+	"slices"
 	"testing"
 
 	"labhand/internal/e2e/contract"
@@ -17,19 +18,21 @@ type world struct{ lab *rig.Lab }
 // Suite returns the module's world and cases.
 func Suite(boot rig.Booter) contract.Suite {
 	w := &world{}
-	return contract.Suite{Module: "systemd", Cases: append(w.reads(), w.changes()...), Start: func(t *testing.T) contract.World {
+	return contract.Suite{Module: "systemd", Cases: slices.Concat(w.reads(), w.accountReads(), w.changes(), w.vacuums()), Start: func(t *testing.T) contract.World {
 		w.lab = boot(t)
 		plant(t, w.lab)
 		return contract.World{
 			Setup: w.lab.Setup(rig.Host{}), Snapshot: w.snapshot, Up: w.up, Break: w.breakBus,
 			DeadTarget: `hosts: {dead: {ssh: "127.0.0.1:1"}}`,
-			Secrets:    []string{"env-s3cret-5f1e9c", "odd-s3cret-0b22d4", "old-s3cret-93c1aa", "file-s3cret-77aa31", "cred-s3cret-41d7e0", "arg-s3cret-c40a18"},
+			Secrets:    []string{"env-s3cret-5f1e9c", "odd-s3cret-0b22d4", "old-s3cret-93c1aa", "file-s3cret-77aa31", "cred-s3cret-41d7e0", "arg-s3cret-c40a18", "user-s3cret-2e8b61"},
 		}
 	}}
 }
 
 func plant(t *testing.T, lab *rig.Lab) {
 	lab.Sh(t, plantScript)
+	lab.Sh(t, accountScript)
+	lab.Await(t, `journalctl USER_UNIT=notes.service | grep "Failed with result"`)
 	lab.Await(t, `systemctl -q is-failed backup && test $(wc -l </run/flaps) = 4 && test -e /run/stubborn &&
 		test $(systemctl show -P SubState looping) = auto-restart && test $(systemctl show -P SubState periodic) = auto-restart &&
 		journalctl -u web | grep listening`)

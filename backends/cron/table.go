@@ -1,0 +1,157 @@
+// Package cron reads a host's crontabs, and what its cron daemon has logged of their runs.
+package cron
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	spec "github.com/netresearch/go-cron"
+
+	"labhand/backends/machine"
+	"labhand/schema"
+)
+
+// Job is a line of a crontab. Its text is as it was written.
+type Job struct {
+	File                    string
+	Line                    int
+	User, Schedule, Command string
+	// Env is what the crontab has set before the line, as NAME=value.
+	Env []string
+	// Next is zero for @reboot, and for a job with a Problem.
+	Next time.Time
+	// Problem says why it will not run.
+	Problem string
+}
+
+// Table is all of a host's jobs.
+type Table struct {
+	Jobs    []Job
+	Skipped []schema.Skipped
+
+	zone   *time.Location
+	daemon daemon
+}
+
+const (
+	systemTable = "/etc/crontab"
+	systemDir   = "/etc/cron.d"
+	zoneFile    = "/etc/localtime"
+	debianSpool = "/var/spool/cron/crontabs"
+)
+
+// Read reads the crontabs of the system and of each account.
+func Read(ctx context.Context, m machine.Machine) (t Table, err error) {
+	if t.daemon, err = findDaemon(ctx, m); err != nil {
+		return t, err
+	}
+	// A pattern finds nothing in a directory that may not be read, so each is asked for by itself too.
+	patterns := []string{zoneFile, systemTable}
+	for _, dir := range []string{systemDir, cmp.Or(t.daemon.spool, debianSpool), debianSpool, "/var/spool/cron", "/etc/crontabs"} {
+		patterns = append(patterns, dir, dir+"/*")
+	}
+	files, err := m.ReadFiles(ctx, patterns...)
+	t.zone = time.UTC
+	seen := map[string]bool{}
+	for _, file := range files {
+		// Alpine's spool is a link to /etc/crontabs.
+		name := path.Base(file.Path)
+		key := name + "\x00" + string(file.Data)
+		switch {
+		case file.Path == zoneFile:
+			if zone, err := time.LoadLocationFromTZData("", file.Data); err == nil {
+				t.zone = zone
+			}
+		case seen[key] || slices.Contains([]string{"atjobs", "atspool", "cron.update"}, name) || name[0] == '.':
+		case errors.Is(file.Err, fs.ErrPermission):
+			t.Skipped = append(t.Skipped, schema.Skipped{Source: file.Path, Reason: "only root, or an account with CAP_DAC_READ_SEARCH, may read it."})
+		case file.Err == nil:
+			t.Jobs = append(t.Jobs, t.parse(file.Path, string(file.Data), time.Now())...)
+		}
+		seen[key] = true
+	}
+	return t, err
+}
+
+var setting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)`) })
+
+func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
+	system := file == systemTable || path.Dir(file) == systemDir
+	var env []string
+	zone, broken := t.zone, false
+	for i, raw := range strings.Split(text, "\n") {
+		line := strings.TrimSpace(raw)
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		if m := setting().FindStringSubmatch(line); m != nil {
+			value := strings.Trim(m[2], `"'`)
+			if env = append(env, m[1]+"="+value); m[1] == "CRON_TZ" && t.daemon.kind == cronie {
+				named, _ := time.LoadLocation(value) // cronie also falls back on UTC
+				zone = cmp.Or(named, time.UTC)
+			}
+			continue
+		}
+		job, fields := Job{File: file, Line: i + 1, User: path.Base(file), Env: slices.Clip(env)}, 5
+		if line[0] == '@' {
+			fields = 1
+		}
+		if job.Schedule, job.Command = cutWords(line, fields); system {
+			job.User, job.Command = cutWords(job.Command, 1)
+		}
+		job.Next, job.Problem = nextRun(job, now.In(zone))
+		if job.Problem != "" {
+			// What stands in the place of a schedule may be any text, a secret too.
+			broken, job.Schedule, job.Command = true, "", line
+			if system {
+				job.User = ""
+			}
+		} else if strings.HasSuffix(raw, "\r") && t.daemon.kind != busybox {
+			job.Problem = "the line ends in a carriage return, as Windows saves it, which becomes part of the command"
+		}
+		jobs = append(jobs, job)
+	}
+	last := strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
+	if ignored := t.daemon.ignores(file, system, broken, last != "" && last[0] != '#'); ignored != "" {
+		for i := range jobs {
+			jobs[i].Next, jobs[i].Problem = time.Time{}, cmp.Or(jobs[i].Problem, ignored)
+		}
+	}
+	return jobs
+}
+
+// cutWords splits off the first n words, and leaves the spaces within the rest as they are.
+func cutWords(text string, n int) (first, rest string) {
+	var words []string
+	for range n {
+		end := strings.IndexAny(text+" ", " \t")
+		words, text = append(words, text[:end]), strings.TrimLeft(text[end:], " \t")
+	}
+	return strings.Join(words, " "), text
+}
+
+func nextRun(job Job, now time.Time) (next time.Time, problem string) {
+	switch {
+	case strings.HasPrefix(job.Schedule, "\ufeff"):
+		return next, "the file begins with a byte order mark, which cron can't read"
+	case job.Command == "":
+		return next, "the line has too few fields"
+	case job.Schedule == "@reboot":
+		return next, ""
+	}
+	// As in Vixie cron, a job with both a day of the month and a day of the week runs on either.
+	parser := spec.NewParser(spec.Minute | spec.Hour | spec.Dom | spec.Month | spec.Dow | spec.Descriptor | spec.DowOrDom | spec.StepWildcard | spec.LenientSteps)
+	schedule, err := parser.Parse(job.Schedule)
+	if err != nil {
+		return next, "its schedule is not valid"
+	}
+	return schedule.Next(now), ""
+}

@@ -1,0 +1,34 @@
+package linux
+
+import (
+	"context"
+	"path"
+	"strconv"
+	"strings"
+
+	"labhand/backends/machine"
+)
+
+// grep fails for no match, and for a process that ends meanwhile.
+const findOutdated = `grep -lsE ' r.xp .* /(usr|lib|lib64|bin|sbin|opt)/.* \(deleted\)$' /proc/[0-9]*/maps; true`
+
+// Outdated lists the processes, outside containers, that run a program or library which has been
+// replaced. Each has its PID, name and unit.
+func (h *Host) Outdated(ctx context.Context) (found []Process, _ error) {
+	out, err := machine.Output(ctx, h.machine, "sh", "-c", findOutdated)
+	if err != nil {
+		return nil, err
+	}
+	var facts []string
+	for maps := range strings.FieldsSeq(string(out)) {
+		facts = append(facts, path.Dir(maps)+"/comm", path.Dir(maps)+"/cgroup")
+	}
+	b, err := h.read(ctx, facts...)
+	for _, dir := range b.dirs("/proc/*/comm") {
+		pid, _ := strconv.Atoi(path.Base(dir)) // the script's pattern admits only numbers
+		if owner := ownerOf(b.text(dir + "/cgroup")); owner.Container == "" {
+			found = append(found, Process{PID: pid, Name: b.text(dir + "/comm"), Owner: owner})
+		}
+	}
+	return found, err
+}
