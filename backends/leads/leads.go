@@ -29,7 +29,7 @@ var logTarget = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		redirection = `>>?\s*`
 		tee         = `\btee\s+(?:-a\s+|--append\s+)?`
-		option      = `(?i:[\w.-]*log(?:[_.-]?(?:file|path|dir|dest|output|to)\w*)?)[=\s]\s*`
+		option      = `(?i:(?:\b|_)log(?:[_.-]?(?:file|path|dir|dest|output|to)\w*)?)[=\s]\s*`
 	)
 	return regexp.MustCompile(`(?:` + redirection + `|` + tee + `|` + option + `)(?:"(/[^"]+)"|'(/[^']+)'|(/[^\s;&|)'"]+))|(/var/log/[^\s;&|)'"]+|/[^\s;&|)'"=]+\.log\b)`)
 })

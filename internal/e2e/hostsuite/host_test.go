@@ -20,6 +20,9 @@ func TestHost(t *testing.T) {
 		{"busybox gives the same answers", busybox},
 		{"a program that asks a question gets no input", noStdin},
 		{"without Docker a container goes by its id", containerID},
+		{"the overview knows what should be up", upkeepProblems},
+		{"busybox crond's jobs are listed", busyboxCron},
+		{"an upgrade says what it reaches, and why it can't run or failed", upgradeFaults},
 		{"a dead mount hangs nothing", deadMount},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, lab) })
@@ -45,7 +48,7 @@ func providers(t *testing.T, lab *rig.Lab) {
 func unprivileged(t *testing.T, lab *rig.Lab) {
 	agent := rig.Launch(t, lab.Setup(rig.Host{User: "plain"}))
 	agent.Call(t, "host_ports", `{"port": 22}`).Want(t, `{"items": [{"process": "unknown, no permission", "pid": null}], "skipped": [{"reason": "~CAP_SYS_PTRACE"}]}`)
-	agent.Call(t, "host_dir_sizes", `{"path": "/mnt/fine"}`).Want(t, `{"size_mb": 10, "skipped": [{"reason": "~/mnt/fine/private"}]}`)
+	agent.Call(t, "host_dir_sizes", `{"path": "/mnt/fine"}`).Want(t, `{"size_mb": 10, "skipped": [{"reason": "~/mnt/fine/private"}, {"source": "~deleted files of other"}]}`)
 	agent.Call(t, "host_dir_sizes", `{"path": "/mnt/fine/private"}`).Fails(t, "failed: .*Permission denied")
 	agent.Change(t, "host_reboot", "").Fails(t, "denied: .*login1.reboot")
 }
@@ -63,7 +66,8 @@ func sandboxed(t *testing.T, lab *rig.Lab) {
 	for _, hidden := range []string{"/tmp", "/var/tmp/", "/srv/scratch", "/home", "/home/plain"} {
 		agent.Call(t, "host_dir_sizes", `{"path": "`+hidden+`"}`).Fails(t, "denied: .*own unit hides it")
 	}
-	agent.Finish(t, "host_dir_sizes", `{"path": "/var"}`).Want(t, `{"skipped": [{"source": "/var/tmp", "reason": "~PrivateTmp"}, {"source": "~below /var"}]}`)
+	agent.Finish(t, "host_dir_sizes", `{"path": "/var"}`).Want(t, `{"skipped": [{"source": "/var/tmp", "reason": "~PrivateTmp"}, {"source": "~below /var"},
+		{"source": "~deleted files of other"}, {"source": "~under the mounts /var/lib/docker"}]}`)
 }
 
 func busybox(t *testing.T, lab *rig.Lab) {
