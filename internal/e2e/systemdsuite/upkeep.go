@@ -32,7 +32,7 @@ func (w *world) vacuums() []contract.Case {
 	const archived = `find /var/log/journal -name '*@*' | wc -l`
 	return []contract.Case{
 		{Tool: "systemd_journal_vacuum", Name: "with room to spare", Args: `{"keep_mb": 5000}`, Setup: w.sh("journalctl --rotate"),
-			Plan: `which deletes nothing$`, Want: `{"changed": false, "freed_mb": 0}`, After: w.sh(`test $(` + archived + `) -gt 0`)},
+			Plan: `which deletes nothing\.$`, Want: `{"changed": false, "freed_mb": 0}`, After: w.sh(`test $(` + archived + `) -gt 0`)},
 		{Tool: "systemd_journal_vacuum", Args: `{"keep_mb": 1}`, Plan: `^Shrink the journal \(now [\d.]+ MB\) to 1 MB.* reach back to 20`,
 			Drift: func(t *testing.T) func() {
 				w.lab.Sh(t, "echo more | systemd-cat; journalctl --sync; journalctl --rotate")
