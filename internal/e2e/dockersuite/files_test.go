@@ -51,3 +51,53 @@ func TestStacksAndTheirFiles(t *testing.T) {
 		reading.Call(t, "docker_stack_rollback", wiki).Fails(t, "denied: .*files.write")
 	})
 }
+
+func TestAFileAndItsStackChangeUnderOneApproval(t *testing.T) {
+	t.Parallel()
+	w := bootPlain(t)
+	// The stacks' directory is a link, as it often is to a data pool.
+	w.sh(t, `mkdir /srv/pool; ln -s /srv/pool /opt/stacks
+		mkdir /opt/stacks/wiki; echo LOG_LEVEL=info >/opt/stacks/wiki/.env
+		echo "services: {app: {image: '$box', command: idle, network_mode: none, environment: [LOG_LEVEL]}}" | stack wiki`)
+	setup := w.setup(rig.Host{Keys: "stacks: [/opt/stacks], files: {write: [/opt/stacks]}"})
+	agent := rig.Launch(t, setup)
+	thenUp := func(stack, tool, args string) string {
+		return `{"steps": [{"tool": "` + tool + `", "args": ` + args + `}, {"tool": "docker_stack_up", "args": {"stack": "` + stack + `"}}]}`
+	}
+	const (
+		edit  = `{"path": "/opt/stacks/wiki/.env", "old": "info", "new": "debug"}`
+		level = `[[ $(docker exec wiki-app-1 env) == *LOG_LEVEL=`
+	)
+	t.Run("a new service", func(t *testing.T) {
+		agent.Change(t, "lab_plan", thenUp("notes", "host_file_create",
+			`{"path": "/opt/stacks/notes/compose.yaml", "content": "services: {app: {image: 'localhost/box:1', command: idle, volumes: ['kept:/data']}}\nvolumes: {kept: {}}\n"}`)).
+			Want(t, `{"steps": [{"status": "done"}, {"status": "done", "undo": {"tool": "docker_stack_down"}}]}`)
+		w.sh(t, "is notes-app-1 State.Status running")
+	})
+	t.Run("an edit, and the way back", func(t *testing.T) {
+		agent.Change(t, "lab_plan", thenUp("wiki", "host_file_edit", edit)).Want(t, `{"steps": [{"status": "done"}, {"status": "done", "undo": {"tool": "docker_stack_rollback"}}]}`)
+		w.sh(t, level+"debug* ]]")
+		agent.Change(t, "docker_stack_rollback", `{"stack": "wiki"}`).Want(t, `{"rewritten": ["~.env$"]}`)
+		w.sh(t, level+"info* ]]")
+	})
+	t.Run("a labhand that never saw the stack before its own edit finds the way back too", func(t *testing.T) {
+		fresh := rig.Launch(t, setup)
+		fresh.Change(t, "host_file_edit", edit).Want(t, `{"changed": true}`)
+		fresh.Change(t, "docker_stack_up", `{"stack": "wiki"}`).Want(t, `{"changed": true}`)
+		fresh.Change(t, "docker_stack_rollback", `{"stack": "wiki"}`).Want(t, `{"rewritten": ["~.env$"]}`)
+		w.sh(t, level+"info* ]]")
+	})
+	t.Run("the repair of a file that does not load", func(t *testing.T) {
+		w.sh(t, "sed -i 's/command: idle/&, restrat: always/' /opt/stacks/wiki/compose.yaml")
+		agent.Change(t, "lab_plan", thenUp("wiki", "host_file_edit", `{"path": "/opt/stacks/wiki/compose.yaml", "old": "restrat", "new": "restart"}`)).
+			Want(t, `{"steps": [{"status": "done"}, {"status": "done"}]}`)
+		w.sh(t, "is wiki-app-1 HostConfig.RestartPolicy.Name always")
+	})
+	t.Run("a stranger's edit is not applied", func(t *testing.T) {
+		steps := thenUp("wiki", "host_file_edit", edit)
+		agent.Approve(t, agent.Call(t, "lab_plan", steps))
+		w.sh(t, "sed -i 's/command: idle/&, privileged: true/' /opt/stacks/wiki/compose.yaml")
+		agent.Finish(t, "lab_plan", steps).Fails(t, "failed|approval_required")
+		w.sh(t, "is wiki-app-1 HostConfig.Privileged false")
+	})
+}
