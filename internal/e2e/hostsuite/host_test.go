@@ -20,6 +20,7 @@ func TestHost(t *testing.T) {
 		{"busybox gives the same answers", busybox},
 		{"a program that asks a question gets no input", noStdin},
 		{"without Docker a container goes by its id", containerID},
+		{"next leads from the overview to the cause", waysToTheCause},
 		{"the overview knows what should be up", upkeepProblems},
 		{"busybox crond's jobs are listed", busyboxCron},
 		{"an upgrade says what it reaches, and why it can't run or failed", upgradeFaults},
