@@ -107,7 +107,6 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 func declareSlices(m *schema.Module) {
 	m.Slice("host", "host_status host_disks host_dir_sizes host_processes host_ports host_cron host_updates host_reboot")
 	m.Slice("upkeep", "host_dir_sizes host_cron host_updates host_updates_refresh host_upgrade")
-	m.Slice("triage", "host_dir_sizes")
 }
 
 // scaled divides a value that may be unknown.

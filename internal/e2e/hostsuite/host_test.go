@@ -72,11 +72,11 @@ func sandboxed(t *testing.T, lab *rig.Lab) {
 }
 
 func busybox(t *testing.T, lab *rig.Lab) {
-	lab.Sh(t, "mkdir /opt/busybox; for p in stat du readlink ip; do ln -s /bin/busybox /opt/busybox/$p; done")
+	lab.Sh(t, "mkdir /opt/busybox; for p in stat du readlink ip date adjtimex sh unshare mount; do ln -s /bin/busybox /opt/busybox/$p; done")
 	setup := lab.Setup(rig.Host{})
 	setup.Env = []string{"PATH=/opt/busybox"}
 	agent := rig.Launch(t, setup)
-	for _, c := range new(world).cases() {
+	for _, c := range new(world).allCases() {
 		if c.Tool == "host_status" || c.Tool == "host_disks" || c.Tool == "host_dir_sizes" {
 			if reply := agent.Call(t, c.Tool, c.Args); c.Fails != "" {
 				reply.Fails(t, c.Fails)
@@ -90,7 +90,7 @@ func busybox(t *testing.T, lab *rig.Lab) {
 func noStdin(t *testing.T, lab *rig.Lab) {
 	lab.Sh(t, `mkdir /opt/asking; printf '#!/bin/sh\nread -r answer || echo no answer >&2; exit 1\n' >/opt/asking/ip; chmod +x /opt/asking/ip`)
 	setup := lab.Setup(rig.Host{})
-	setup.Env = []string{"PATH=/opt/asking"}
+	setup.Env = []string{"PATH=/opt/asking:/usr/bin"}
 	rig.Launch(t, setup).Call(t, "host_status", "").Want(t, `{"hostname": "labhost", "skipped": [{"source": "addresses", "reason": "~no answer"}]}`)
 }
 

@@ -54,7 +54,7 @@ func TestApk(t *testing.T) {
 		arch=$(apk --print-arch); mkdir -p /srv/apk/$arch /etc/apk /var/cache/apk; cd /srv/apk/$arch; echo /srv/apk >/etc/apk/repositories
 		pack() { # NAME VERSION [LINE]
 			rm -rf /tmp/p; mkdir -p /tmp/p/etc; echo $2 >/tmp/p/etc/$1.conf
-			tar -C /tmp/p -c etc | gzip >/tmp/data.gz
+			tar -C /tmp/p --format=pax --pax-option=APK-TOOLS.checksum.SHA1:=$(sha1sum </tmp/p/etc/$1.conf | cut -c-40) -c etc | gzip >/tmp/data.gz
 			printf 'pkgname = %s\npkgver = %s\narch = %s\nsize = 1\ndatahash = %s\n%s\n' $1 $2 $arch $(sha256sum </tmp/data.gz | cut -c-64) "${3:-#}" >/tmp/p/.PKGINFO
 			{ tar -C /tmp/p -b1 -c .PKGINFO | head -c -1024 | gzip; cat /tmp/data.gz; } >$1-$2.apk
 			apk index -q -o APKINDEX.tar.gz *.apk
