@@ -9,7 +9,7 @@ import (
 
 func TestTheMonitorKeepsGuestsFiguresAndChangesAndTheOverviewKnowsWhichShouldRun(t *testing.T) {
 	t.Parallel()
-	cluster := simulate(t, pvetest.Options{Frozen: true})
+	cluster := simulate(t, pvetest.Options{})
 	agent := rig.Launch(t, rig.Setup{Config: cluster.Config("home")}.With(`expect: [pihole, "101", windows, nonesuch]`))
 	agent.Run(t, "monitor", "--once")
 	cluster.Edit(func(s *state) { s.AddGuest(300, "lxc", "newcomer", "pve1", "stopped", "local-zfs") })
