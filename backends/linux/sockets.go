@@ -22,17 +22,25 @@ type Listener struct {
 	inode string
 }
 
-// Listeners lists the listeners in the host's own network namespace. seesAll says whether the
-// account can see every process's sockets.
-func (h *Host) Listeners(ctx context.Context) (listeners []Listener, seesAll bool, err error) {
+// Sockets is Listeners without their processes, which take far longer to find.
+func (h *Host) Sockets(ctx context.Context) (listeners []Listener, _ error) {
 	// These stay visible under ProcSubset=pid, which hides the link /proc/net.
 	const tables = "/proc/self/net/"
 	b, err := h.read(ctx, tables+"tcp", tables+"tcp6", tables+"udp", tables+"udp6")
 	if err = cmp.Or(err, b.need(tables+"tcp")); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	for _, file := range b.files {
 		listeners = append(listeners, parseSockets(strings.TrimSuffix(strings.TrimPrefix(file.Path, tables), "6"), string(file.Data))...)
+	}
+	return listeners, nil
+}
+
+// Listeners lists the listeners in the host's own network namespace. seesAll says whether the
+// account can see every process's sockets.
+func (h *Host) Listeners(ctx context.Context) (listeners []Listener, seesAll bool, err error) {
+	if listeners, err = h.Sockets(ctx); err != nil {
+		return nil, false, err
 	}
 	holders, seesAll, err := h.socketHolders(ctx)
 	if err != nil {
@@ -46,7 +54,7 @@ func (h *Host) Listeners(ctx context.Context) (listeners []Listener, seesAll boo
 		}
 	}
 	slices.Sort(paths)
-	b, err = h.read(ctx, slices.Compact(paths)...)
+	b, err := h.read(ctx, slices.Compact(paths)...)
 	for i, l := range listeners {
 		dir := "/proc/" + strconv.Itoa(l.PID)
 		listeners[i].Process, listeners[i].Owner = b.text(dir+"/comm"), ownerOf(b.text(dir+"/cgroup"))

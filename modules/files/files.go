@@ -21,6 +21,7 @@ type reader interface {
 	Restore(ctx context.Context, path string, revision int) (files.Draft, files.Revision, error)
 	Check(ctx context.Context, d files.Draft) (notes []string, err error)
 	OwnerIDs(ctx context.Context, owner string) (uid, gid string, err error)
+	Settings(ctx context.Context) ([]files.Entry, error)
 	Findings(ctx context.Context) ([]schema.Finding, error)
 }
 
@@ -51,6 +52,7 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 	schema.Critical(m, "host_file_permissions", "Set the owner or mode of a file or directory.", planPermissions, permit).
 		Keywords("chown, chmod, permission denied, fix ownership, make executable, puid, bind mount owner")
 
+	schema.Survey(m, "host_file_list", survey)
 	schema.Checks(m, func(ctx context.Context, r reader) ([]schema.Finding, error) { return r.Findings(ctx) })
 	m.Slice("files", "host_file_list host_file_read host_file_search host_file_edit host_file_create host_file_restore host_file_permissions")
 	m.Slice("stacks", "host_file_read host_file_edit host_file_create")

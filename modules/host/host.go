@@ -29,6 +29,9 @@ type reader interface {
 	ContainerNames(ctx context.Context) map[string]string
 	Hosted(ctx context.Context) (hosted.Engine, error)
 	Services(ctx context.Context) ([]schema.Effect, error)
+	Sockets(ctx context.Context) ([]linux.Listener, error)
+	Accounts(ctx context.Context) ([]linux.Account, error)
+	BusySeconds(ctx context.Context) (float64, error)
 	ProcessesHidden(ctx context.Context) (bool, error)
 	Listeners(ctx context.Context) (listeners []linux.Listener, seesAll bool, err error)
 	DeletedFiles(ctx context.Context, dir string) (found []linux.Deleted, seesAll bool, err error)
@@ -98,6 +101,10 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 	schema.Lookup(m, "host_status", lookupHost)
 	schema.Lookup(m, "host_ports", lookupListeners)
 	schema.Inventory(m, "host_status", inventory)
+	schema.Survey(m, "host_disks", surveyDisks)
+	schema.Survey(m, "host_status", surveyStatus)
+	schema.Survey(m, "host_ports", surveyListeners)
+	schema.Survey(m, "host_updates", new(packageWatcher).survey)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "machine server box linux"

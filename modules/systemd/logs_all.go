@@ -21,7 +21,7 @@ func searchLogs(ctx context.Context, r reader, q schema.Question) (report schema
 	permitted := map[string]bool{"": true}
 	result, err := searchWhere(ctx, r, systemd.Query{Window: q.Window, Limit: q.Limit}, q.Query, func(e systemd.Entry) bool {
 		if _, known := permitted[e.Unit]; !known {
-			err := schema.Permits(ctx, systemd.Unit{Name: e.Unit, Names: []string{e.Unit}}.Object())
+			err := schema.Permits(ctx, objectNamed(e.Unit))
 			if permitted[e.Unit] = err == nil; err != nil {
 				report.Skipped = append(report.Skipped, schema.Skip(e.Unit, err))
 			}

@@ -62,7 +62,7 @@ func inventory(ctx context.Context, r reader) ([]schema.Object, error) {
 	files, err := r.Installed(ctx, "")
 	names := slices.AppendSeq(schema.Each(units, func(u systemd.Listed) string { return u.Name }), maps.Keys(files))
 	slices.Sort(names)
-	objects := schema.Each(slices.Compact(names), func(name string) schema.Object { return systemd.Unit{Name: name, Names: []string{name}}.Object() })
+	objects := schema.Each(slices.Compact(names), objectNamed)
 	return append(objects, managerObject()), err
 }
 

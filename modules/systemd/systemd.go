@@ -29,6 +29,7 @@ type reader interface {
 	Container(ctx context.Context, id string) (container.InspectResponse, error)
 	Hosted(ctx context.Context) (hosted.Engine, error)
 	HoldsData(ctx context.Context, dir string) (bool, error)
+	LocalSetup(ctx context.Context) (map[string]systemd.Local, error)
 	JournalAccess(ctx context.Context) error
 	Journal(ctx context.Context, q systemd.Query) ([]systemd.Entry, bool, error)
 	Failures(ctx context.Context, window schema.Window) ([]systemd.Entry, bool, error)
@@ -91,6 +92,8 @@ func New(hosts []machine.Host) *schema.Module {
 	schema.Lookup(m, "systemd_units", lookup)
 	schema.Inventory(m, "systemd_units", inventory)
 	schema.Logs(m, "systemd_logs", searchLogs)
+	schema.Survey(m, "systemd_units", survey)
+	schema.Presences(m, "systemd_units", presences)
 	schema.Checks(m, checks)
 	declareSlices(m.Module)
 	m.Words = "service unit daemon systemctl journal"

@@ -1,6 +1,7 @@
 package labsuite
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -59,4 +60,58 @@ func TestTheTimerTakesALookAsItsAccount(t *testing.T) {
 	lab.Sh(t, "install /share/labhand /usr/bin/; useradd -m alice; systemctl enable --now labhand-monitor@alice.timer")
 	lab.Await(t, `test $(stat -c %U /home/alice/.local/state/labhand/history/memory.1) = alice &&
 		test $(systemctl show -P ActiveState labhand-monitor@alice) = inactive`)
+}
+
+const byHand = `printf '[Service]\nExecStart=/usr/bin/sleep 2000\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/mqtt.service
+	systemctl daemon-reload; systemctl stop mqtt
+	useradd -G docker guest
+	mkdir -p /tmp/p/DEBIAN; printf 'Package: newcomer\nVersion: 1.2\nArchitecture: all\nMaintainer: x\nDescription: x\n' >/tmp/p/DEBIAN/control
+	dpkg-deb -b /tmp/p /tmp/p.deb; dpkg -i /tmp/p.deb
+	systemd-run -q busybox httpd -f -p 7000; until ss -Hltn | grep :7000; do sleep 0.1; done
+	mount --mkdir -t tmpfs -o size=9m extra /mnt/extra
+	docker tag localhost/busybox localhost/other:1
+	cd /srv/wiki; sed -i 's/info/debug/; s/first-s3cret/other-s3cret/' compose.yaml; docker compose up -d 2>/dev/null; echo row >>data.db`
+
+func TestWhatChangesByHandReachesTheTimeline(t *testing.T) {
+	t.Parallel()
+	lab := rig.BootOverSSH(t)
+	lab.Plant(t, "healthy")
+	lab.Sh(t, `printf '[Service]\nExecStart=/usr/bin/sleep 1000\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/mqtt.service
+		systemctl enable -q --now mqtt
+		mount --mkdir -t tmpfs -o size=50m cctv /srv/cctv; head -c 25M /dev/zero >/srv/cctv/film
+		mkdir /srv/wiki; cd /srv/wiki; touch data.db
+		echo 'services: {app: {image: localhost/busybox, command: [sleep, "1000"], stop_signal: SIGKILL, environment: {LOG_LEVEL: info, DB_PASSWORD: first-s3cret-71}}}' >compose.yaml
+		docker compose up -d 2>/dev/null`)
+	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: "files: {write: [/srv/wiki]}", Config: "expect: [wiki, web, old-wiki, ticker, ssh]\nrules: [{action: auto}]"}))
+	agent.Run(t, "monitor", "--once")
+	agent.Run(t, "monitor", "--once")
+	agent.Call(t, "lab_timeline", `{"contains": "changed: "}`).Want(t, `{"total": 0}`)
+	lab.Sh(t, byHand)
+	agent.Finish(t, "systemd_disable", `{"unit": "docker-registry"}`).Want(t, `{"changed": true}`)
+	for range 8 {
+		lab.Sh(t, "head -c 1M /dev/zero >>/srv/cctv/film")
+		agent.Run(t, "monitor", "--once")
+	}
+
+	agent.Call(t, "lab_timeline", `{"limit": 200, "contains": "changed: "}`).Want(t, `{"total": 3}`)
+	for name, want := range map[string]string{
+		"mqtt":            `{"kind": "unit", "what": "changed: active from true to false, its unit file changed", "request": null}`,
+		"docker-registry": `{"kind": "unit", "what": "~^removed, by labhand's request", "request": "*"}`,
+		"guest":           `{"kind": "account", "what": "~^added, with groups docker"}`,
+		"newcomer":        `{"kind": "package", "what": "added, with version 1.2"}`,
+		"7000":            `{"kind": "listener", "name": "7000/tcp"}`,
+		"/mnt/extra":      `{"kind": "mount", "what": "~^added"}`,
+		"other:1":         `{"kind": "image", "what": "~^added"}`,
+		"wiki-app-1":      `{"kind": "container", "what": "changed: environment.LOG_LEVEL from info to debug, environment.DB_PASSWORD changed"}`,
+		"compose.yaml":    `{"kind": "file", "what": "~^changed: bytes"}`,
+	} {
+		agent.Call(t, "lab_timeline", `{"contains": "`+name+`"}`).Want(t, `{"items": ["...", `+want+`]}`)
+	}
+	agent.Call(t, "lab_trend", `{"name": "/srv/cctv"}`).Want(t, `{"items": [{"days_until_full": ">0", "capacity": 0.049}]}`)
+	agent.Call(t, "lab_trend", `{"name": "labhost"}`).Want(t, `{"items": ["...", {"kind": "host", "metric": "cpu_percent", "highest": ">0"}, {"metric": "memory_mb"}]}`)
+	agent.Call(t, "lab_overview", "").Want(t, `{"items": ["...", {"kind": "expected", "name": "old-wiki"}, {"name": "/srv/cctv", "facts": "~full in about"}]}`).
+		Want(t, `{"items": ["!", {"name": "wiki"}, {"name": "web"}, {"name": "ticker.service"}, {"name": "ssh.service"}]}`)
+	if out, err := exec.Command("grep", "-r", "s3cret", agent.Dir+"/state/history").Output(); err == nil {
+		t.Errorf("the history holds a secret: %s", out)
+	}
 }
