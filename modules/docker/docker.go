@@ -116,7 +116,6 @@ func declareSlices(m *schema.Module) {
 	m.Slice("upkeep", "docker_log_truncate")
 	m.Slice("docker-admin", "docker_containers docker_stacks docker_images docker_volumes docker_networks docker_disk_usage",
 		"docker_info docker_image_updates docker_pull docker_stack_update docker_remove docker_volume_remove docker_prune docker_exec")
-	m.Slice("stacks", "docker_stacks docker_stack_start docker_stack_stop docker_stack_restart docker_stack_update docker_logs docker_image_updates")
 }
 
 func declareReads(m builder) {
