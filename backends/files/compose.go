@@ -22,7 +22,7 @@ func (c *Client) composeFault(ctx context.Context, d Draft) error {
 		return nil //nolint:nilerr // without Compose, a Compose file is checked as YAML
 	}
 	complaint := func(content []byte) string {
-		argv := append(program, "--project-name=check", "--project-directory=/", "--env-file=/dev/null", "--file=-", "config", "--no-interpolate")
+		argv := slices.Concat(program, []string{"--project-name=check", "--project-directory=/", "--env-file=/dev/null", "--file=-", "config", "--no-interpolate"})
 		// Its status is not that of the schema alone: an override file is no project by itself.
 		out, _ := c.output(ctx, d.From.Path, printer("content", selfContained(content)), "content | "+machine.Quote(argv...)+" 2>&1 >/dev/null; true")
 		if found := regexp.MustCompile(`(?m)^validating [^:]*: (.*)`).FindSubmatch(out); found != nil {

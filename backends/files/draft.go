@@ -77,7 +77,7 @@ func (t Text) matchable() (view string, offsets []int) {
 	var out strings.Builder
 	content, hidden := string(t.Content), t.hidden
 	for i := 0; i < len(content); {
-		shown, taken := content[i:i+1], 1
+		shown, taken := "\uFFFD", 1
 		switch r, size := utf8.DecodeRuneInString(content[i:]); {
 		case len(hidden) > 0 && hidden[0].Start <= i:
 			shown, taken, hidden = token, max(0, hidden[0].End-i), hidden[1:]
@@ -87,8 +87,6 @@ func (t Text) matchable() (view string, offsets []int) {
 			shown, taken = "\n", 2
 		case r != utf8.RuneError || size > 1:
 			shown, taken = content[i:i+size], size
-		default:
-			shown = "\uFFFD"
 		}
 		out.WriteString(shown)
 		for range len(shown) {

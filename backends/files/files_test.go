@@ -291,7 +291,7 @@ func TestNamesAreKnownWithTheirUsualEndings(t *testing.T) {
 		{isComposeName, "/a/compose.yml /a/compose.override.yaml /a/compose-dev.yml /a/docker-compose.yml", "/a/composer.yml"},
 		{IsLog, "/var/log/syslog /a/b.log.1 /a/b.log-20260101.gz /a/error_log /a/logs/b.txt", "/var/log/wtmp /etc/rsyslog.conf /a/catalog /a/b.login"},
 	} {
-		for _, file := range strings.Fields(kind.yes + " " + kind.no) {
+		for file := range strings.FieldsSeq(kind.yes + " " + kind.no) {
 			if want := slices.Contains(strings.Fields(kind.yes), file); kind.is(file) != want {
 				t.Errorf("%s: want %t", file, want)
 			}

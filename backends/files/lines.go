@@ -120,21 +120,28 @@ func (r *reading) measure(ctx context.Context) error {
 	return nil
 }
 
-func (r *reading) lines(ctx context.Context, q Query) (Lines, error) {
-	result := Lines{FromEnd: q.FromEnd, inode: r.place.Inode}
-	var at int64
-	var passed int
-	if q.Cursor != "" {
-		inode, rest, _ := strings.Cut(q.Cursor, "-")
-		if _, err := fmt.Sscanf(rest, "%d-%d", &at, &passed); err != nil || at < 0 || passed < 0 {
-			return result, schema.Errorf(schema.Invalid, "cursor is not one that this tool gave")
-		} else if inode != r.place.Inode || at > r.size {
-			return result, schema.Errorf(schema.Conflict, "%s has been rotated or replaced since that cursor", r.place.Path).Hint("Read it again without one")
-		}
-		result.FromEnd = passed == 0
-	} else if q.FromEnd {
-		at = r.size
+// start tells where a read begins, how many lines come before that, and which way it goes.
+func (r *reading) start(q Query) (at int64, passed int, fromEnd bool, err error) {
+	if q.Cursor == "" && q.FromEnd {
+		return r.size, 0, true, nil
+	} else if q.Cursor == "" {
+		return 0, 0, false, nil
 	}
+	inode, rest, _ := strings.Cut(q.Cursor, "-")
+	if _, err = fmt.Sscanf(rest, "%d-%d", &at, &passed); err != nil || at < 0 || passed < 0 {
+		err = schema.Errorf(schema.Invalid, "cursor is not one that this tool gave")
+	} else if inode != r.place.Inode || at > r.size {
+		err = schema.Errorf(schema.Conflict, "%s has been rotated or replaced since that cursor", r.place.Path).Hint("Read it again without one")
+	}
+	return at, passed, passed == 0, err
+}
+
+func (r *reading) lines(ctx context.Context, q Query) (Lines, error) {
+	at, passed, fromEnd, err := r.start(q)
+	if err != nil {
+		return Lines{}, err
+	}
+	result := Lines{FromEnd: fromEnd, inode: r.place.Inode}
 	began, left := time.Now(), func() bool { return result.FromEnd && at > 0 || !result.FromEnd && at < r.size }
 	for span, searched := int64(firstWindow), int64(0); left() && len(result.Lines) <= q.Limit; span = min(4*span, largestWindow) {
 		if deadline, ok := ctx.Deadline(); searched >= searchBytes || ok && searched > 0 && time.Until(deadline) < 2*time.Since(began) {

@@ -31,6 +31,11 @@ func (c *Client) Load(ctx context.Context, given string, use Use) (Text, error) 
 	if err != nil {
 		return Text{}, err
 	}
+	return c.Open(ctx, p)
+}
+
+// Open is Load for a path that has been located.
+func (c *Client) Open(ctx context.Context, p Place) (Text, error) {
 	t, err := c.load(ctx, p)
 	if err == nil {
 		err = judgeText(p.Path, t.Content)

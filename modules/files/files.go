@@ -17,7 +17,7 @@ type reader interface {
 	Tree(ctx context.Context, dir files.Place) (entries []files.Entry, left int, err error)
 	Read(ctx context.Context, file files.Place, q files.Query) (files.Lines, error)
 	Search(ctx context.Context, p files.Place, q files.Query) (files.Found, error)
-	Load(ctx context.Context, path string, use files.Use) (files.Text, error)
+	Open(ctx context.Context, file files.Place) (files.Text, error)
 	Restore(ctx context.Context, path string, revision int) (files.Draft, files.Revision, error)
 	Check(ctx context.Context, d files.Draft) (notes []string, err error)
 	OwnerIDs(ctx context.Context, owner string) (uid, gid string, err error)
@@ -61,13 +61,19 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 	return m.Module
 }
 
-// open finds what a read is about, and lets the rules see it before anything is said of it.
-func open(ctx context.Context, r reader, path string, types ...string) (files.Place, error) {
-	p, err := r.Locate(ctx, path, files.ToRead)
+// locate lets the rules see a path before anything is said of it, even why a plan fails.
+func locate(ctx context.Context, r reader, path string, use files.Use) (files.Place, error) {
+	p, err := r.Locate(ctx, path, use)
 	if err != nil {
 		return p, err
 	}
-	if err := schema.Touch(ctx, objectOf(p)); err != nil {
+	return p, schema.Touch(ctx, objectOf(p))
+}
+
+// open is locate for a read, which needs one of these types of entry.
+func open(ctx context.Context, r reader, path string, types ...string) (files.Place, error) {
+	p, err := locate(ctx, r, path, files.ToRead)
+	if err != nil {
 		return p, err
 	}
 	return p, r.Expect(ctx, p, types...)

@@ -63,7 +63,7 @@ type permissions struct {
 }
 
 func planPermissions(ctx context.Context, r reader, in permissionsInput) (plan schema.Plan[permissions], err error) {
-	p, err := r.Locate(ctx, in.Path, files.ToWrite)
+	p, err := locate(ctx, r, in.Path, files.ToWrite)
 	if err != nil {
 		return plan, err
 	}

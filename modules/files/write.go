@@ -19,7 +19,11 @@ type editInput struct {
 }
 
 func planEdit(ctx context.Context, r reader, in editInput) (schema.Plan[files.Draft], error) {
-	text, err := r.Load(ctx, in.Path, files.ToWrite)
+	p, err := locate(ctx, r, in.Path, files.ToWrite)
+	if err != nil {
+		return schema.Plan[files.Draft]{}, err
+	}
+	text, err := r.Open(ctx, p)
 	if err != nil {
 		return schema.Plan[files.Draft]{}, err
 	}
@@ -42,10 +46,10 @@ func planCreate(ctx context.Context, r reader, in createInput) (schema.Plan[file
 	if strings.HasSuffix(in.Path, "/") {
 		return schema.Plan[files.Draft]{}, schema.Errorf(schema.Invalid, "path must name a file").Hint("Its directories are made with it")
 	}
-	p, err := r.Locate(ctx, in.Path, files.ToWrite)
+	p, err := locate(ctx, r, in.Path, files.ToWrite)
 	text := files.Text{Place: p}
 	if err == nil && p.Type == "" {
-		text, err = r.Load(ctx, in.Path, files.ToWrite)
+		text, err = r.Open(ctx, p)
 	}
 	if err != nil {
 		return schema.Plan[files.Draft]{}, err
@@ -63,6 +67,9 @@ type restoreInput struct {
 }
 
 func planRestore(ctx context.Context, r reader, in restoreInput) (schema.Plan[files.Draft], error) {
+	if _, err := locate(ctx, r, in.Path, files.ToWrite); err != nil {
+		return schema.Plan[files.Draft]{}, err
+	}
 	draft, revision, err := r.Restore(ctx, in.Path, in.Revision)
 	text := draft.From
 	if err != nil {

@@ -37,7 +37,7 @@ func TestFilesInTheLab(t *testing.T) {
 	agent := rig.Launch(t, there.Setup(rig.Host{Keys: "stacks: [/opt/stacks, /opt/linked], " + strings.Replace(filesKey, "/opt/stacks", "/opt/stacks, /opt/linked", 1)}))
 	for name, test := range map[string]func(*testing.T, *rig.Lab, *rig.Agent){
 		"a file mounted into a container": mountedFile, "a full disk": fullDisk, "a hung mount": hungMount, "a link that keeps being swapped": swappedLink,
-		"plans of files": plansOfFiles, "plans with units": plansWithUnits, "plans with stacks": plansWithStacks,
+		"rules": rules, "plans of files": plansOfFiles, "plans with units": plansWithUnits, "plans with stacks": plansWithStacks,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, there, agent) })
 	}
@@ -100,6 +100,17 @@ func swappedLink(t *testing.T, lab *rig.Lab, agent *rig.Agent) {
 	}
 }
 
+func rules(t *testing.T, lab *rig.Lab, _ *rig.Agent) {
+	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: filesKey, Config: `rules: [{object: /srv/site/conf/app.conf, action: deny}]`}))
+	const link = `{"path": "/srv/site/conf/current"`
+	agent.Call(t, "host_file_read", link+`}`).Fails(t, "denied: a rule denies")
+	for _, old := range []string{"port", "not there"} {
+		agent.Call(t, "host_file_edit", link+`, "old": "`+old+`"}`).Fails(t, "denied: a rule denies")
+	}
+	agent.Call(t, "host_file_permissions", `{"path": "/srv/site/conf", "mode": "600", "recursive": true}`).Fails(t, "denied: a rule denies")
+	agent.Call(t, "host_file_search", `{"path": "/srv/site/conf", "contains": "port"}`).Want(t, `{"items": [{"path": "/srv/site/conf/other.conf"}]}`)
+}
+
 func step(tool, args string) string { return `{"tool": "` + tool + `", "args": {` + args + `}}` }
 
 func edit(path, old, replacement string) string {
@@ -135,6 +146,7 @@ func plansWithUnits(t *testing.T, lab *rig.Lab, agent *rig.Agent) {
 	reload, restart := step("systemd_daemon_reload", ""), step("systemd_restart", `"unit": "mended"`)
 	for _, broken := range [][2]string{{"ExecStrat=/bin/sleep", "ExecStart=/bin/sleep"}, {"ExecStart=/bin/slepe", "ExecStart=/bin/sleep"}} {
 		lab.Sh(t, `systemctl stop mended || true; printf '[Service]\n`+broken[0]+` 1d\n' >`+unit+`; systemctl daemon-reload; systemctl start mended || true`)
+		lab.Await(t, "systemctl show -P ActiveState mended | grep -xE 'failed|inactive'")
 		agent.Change(t, "lab_plan", steps(edit(unit, broken[0], broken[1]), reload, restart)).Want(t, `{"changed": true}`)
 		lab.Sh(t, "systemctl is-active mended")
 	}
