@@ -20,6 +20,7 @@ func TestALineGivesItsNextRunOrWhyItHasNone(t *testing.T) {
 		"30 2 * * * root job\r\n":          "carriage return",
 		"\ufeff30 2 * * * root job\n":      "byte order mark",
 		"30 2 * * * root job":              "does not end in a newline",
+		"# x\r30 2 * * * root job\r":       "carriage returns alone",
 		"61 2 * * * root job\n":            "not valid",
 		"30 2 * * * job\n":                 "too few fields",
 		"30 2 * * * root job\nnonsense\n":  "another line has an error",

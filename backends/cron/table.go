@@ -89,6 +89,10 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 	zone, broken := t.zone, false
 	for i, raw := range strings.Split(text, "\n") {
 		line := strings.TrimSpace(raw)
+		if strings.Contains(line, "\r") {
+			jobs = append(jobs, Job{File: file, Line: i + 1, Problem: "its lines end in carriage returns alone, so cron reads them as one"})
+			continue
+		}
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -148,7 +152,7 @@ func nextRun(job Job, now time.Time) (next time.Time, problem string) {
 		return next, ""
 	}
 	// As in Vixie cron, a job with both a day of the month and a day of the week runs on either.
-	parser := spec.NewParser(spec.Minute | spec.Hour | spec.Dom | spec.Month | spec.Dow | spec.Descriptor | spec.DowOrDom | spec.StepWildcard | spec.LenientSteps)
+	parser := spec.MustNewParser(spec.Minute | spec.Hour | spec.Dom | spec.Month | spec.Dow | spec.Descriptor | spec.DowOrDom | spec.StepWildcard | spec.LenientSteps)
 	schedule, err := parser.Parse(job.Schedule)
 	if err != nil {
 		return next, "its schedule is not valid"

@@ -37,7 +37,7 @@ type connection struct {
 }
 
 func newSSH(config Config) *sshMachine {
-	return &sshMachine{config: config, commands: make(chan struct{}, 4), engines: make(chan struct{}, 3), buses: make(chan struct{}, 2)}
+	return &sshMachine{config: config, commands: make(chan struct{}, 4), engines: make(chan struct{}, 3), buses: make(chan struct{}, 3)}
 }
 
 func (m *sshMachine) connect(ctx context.Context) (*connection, error) {

@@ -36,6 +36,8 @@ func (c *Client) Account(ctx context.Context, name string) (own *Client, manager
 			Hint("It runs while the account is logged in, or always once the operator has run loginctl enable-linger for it").
 			Hint("systemd_logs with unit %s has its earlier lines", manager)
 	}
+	// Only one account stays connected, since under sudo a connection holds one of sshd's few sessions.
+	c.accounts.Range(func(uid, other any) bool { return uid == own.uid || other.(*Client).Close() == nil })
 	kept, _ := c.accounts.LoadOrStore(own.uid, own)
 	return kept.(*Client), manager, nil
 }

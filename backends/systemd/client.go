@@ -122,11 +122,12 @@ func (c *Client) open(ctx context.Context, socket string) (*bus, error) {
 	b := &bus{}
 	var err error
 	b.Conn, err = sd.NewConnection(func() (*dbus.Conn, error) {
-		conn, err := c.dial(ctx, handshake, socket)
+		// go-systemd asks for a second one, for signals. Under sudo each holds one of sshd's few sessions, so one serves both.
+		var err error
 		if b.raw == nil {
-			b.raw = conn
+			b.raw, err = c.dial(ctx, handshake, socket)
 		}
-		return conn, err
+		return b.raw, err
 	})
 	if err == nil {
 		// A bus can be there without systemd on it.

@@ -22,6 +22,14 @@ func TestAnUpgradeOutlivesItsConnectionAndLabhand(t *testing.T) {
 	agent := rig.Launch(t, lab.Setup(rig.Host{}))
 	const only = `{"only": "security"}`
 
+	// Under sudo, each connection to a systemd holds an SSH session: the two modules', and an account's.
+	lab.Sh(t, `useradd admin; echo 'admin ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/admin; loginctl enable-linger plain; systemctl start user@$(id -u plain)`)
+	sudo := rig.Launch(t, lab.Setup(rig.Host{User: "admin", Keys: "sudo: true"}))
+	sudo.Call(t, "lab_overview", "").Want(t, `{"items": ["...", {"kind": "mount", "next": {"tool": "systemd_logs"}}], "healthy": {"services": ">0"}}`)
+	sudo.Call(t, "systemd_unit", `{"unit": "basic.target", "user": "plain"}`).Want(t, `{"file": "~/user/"}`)
+	sudo.Call(t, "systemd_unit", `{"unit": "basic.target", "user": "admin"}`).Want(t, `{"file": "~/user/"}`)
+	sudo.Change(t, "systemd_restart", `{"unit": "napping"}`).Want(t, `{"changed": true}`)
+
 	slowPackage(t, lab, "5.0")
 	agent.Approve(t, agent.Call(t, "host_upgrade", only))
 	cut := lab.Command("sh", "-c", `until test -e /run/midway; do sleep 0.1; done
