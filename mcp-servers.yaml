@@ -18,6 +18,10 @@ hosts:
 #      read: [/etc, /var/log, /srv]
 #      write: [/opt/stacks, /etc/nginx]
 #      validate: {/etc/nginx: [nginx, -t]}
+#    backups:                         # for host_backups and lab_overview
+#      photos: {restic: /srv/restic/photos, max_age: 26h}
+#      mail: {borg: /srv/borg/mail}
+#      dumps: {path: /srv/dumps, max_age: 8d}   # the newest file under it
 #    timeout: 30s                     # every target has these two
 #    concurrency: 8
 #  pi:

@@ -30,7 +30,7 @@ func parseMdstat(text string) []Array {
 			arrays = append(arrays, mdArray(words))
 		} else if len(arrays) > 0 {
 			a := &arrays[len(arrays)-1]
-			if members := mdMembers().FindStringSubmatch(line); members != nil && members[1] != members[2] {
+			if members := mdMembers().FindStringSubmatch(line); members != nil && members[1] != members[2] && !a.hasSpareSlots(members[1], members[2]) {
 				a.State, a.Healthy = "degraded, "+members[2]+" of "+members[1]+" devices", false
 			}
 			if activity := mdActivity().FindStringSubmatch(line); activity != nil {
@@ -43,6 +43,12 @@ func parseMdstat(text string) []Array {
 		}
 	}
 	return arrays
+}
+
+// hasSpareSlots tells a NAS's system mirror, which has a slot for each disk that could ever be added,
+// from one that has lost a disk.
+func (a *Array) hasSpareSlots(slots, working string) bool {
+	return a.Kind == "raid1" && len(a.Failed) == 0 && *number(slots) >= 4 && *number(working) >= 2
 }
 
 func mdArray(words []string) Array {

@@ -48,7 +48,7 @@ type Sensor struct {
 // Status reads the host's vital signs.
 func (h *Host) Status(ctx context.Context) (Status, error) {
 	b, err := h.read(ctx, hostnameFile, "/proc/sys/kernel/osrelease", "/etc/os-release", "/etc/debian_version",
-		"/proc/uptime", "/proc/loadavg", "/proc/stat", "/proc/meminfo", "/proc/pressure/*",
+		"/proc/uptime", "/proc/loadavg", "/proc/stat", "/proc/meminfo", "/proc/pressure/*", arcFile,
 		"/run/reboot-required", "/run/reboot-required.pkgs", "/run/reboot-needed", "/sys/class/hwmon/*/name", "/sys/class/thermal/*/type")
 	if err = cmp.Or(err, b.need("/proc/meminfo")); err != nil {
 		return Status{}, err
@@ -61,6 +61,9 @@ func (h *Host) Status(ctx context.Context) (Status, error) {
 		Memory: memory("MemTotal"), MemoryAvailable: memory("MemAvailable"), Swap: memory("SwapTotal"), SwapFree: memory("SwapFree"),
 		Some: map[string]*float64{}, Full: map[string]*float64{},
 		RebootPackages: slices.Compact(slices.Sorted(strings.FieldsSeq(b.text("/run/reboot-required.pkgs")))),
+	}
+	if s.Memory != nil && s.MemoryAvailable != nil {
+		*s.MemoryAvailable = min(*s.Memory, *s.MemoryAvailable+reclaimableARC(b.text(arcFile)))
 	}
 	for i, load := range strings.Fields(b.text("/proc/loadavg")) {
 		if i < len(s.Load) {
@@ -98,8 +101,8 @@ func (h *Host) sensors(ctx context.Context, names batch) ([]Sensor, error) {
 	}
 	b, err := h.read(ctx, patterns...)
 	celsius := func(file string) *float64 {
-		// An unconnected sensor reads 0 or less.
-		if n := number(b.text(file)); n != nil && *n > 0 {
+		// An unconnected sensor reads 0 or less, or more than any board survives.
+		if n := number(b.text(file)); n != nil && *n > 0 && *n < 200_000 {
 			return new(*n / 1000)
 		}
 		return nil
@@ -117,4 +120,15 @@ func (h *Host) sensors(ctx context.Context, names batch) ([]Sensor, error) {
 		}
 	}
 	return sensors, err
+}
+
+const arcFile = "/proc/spl/kstat/zfs/arcstats"
+
+// reclaimableARC is what ZFS's cache would give back. The kernel counts it as used.
+func reclaimableARC(stats string) float64 {
+	figure := func(name string) float64 {
+		_, data, _ := strings.Cut(value(stats, name+" "), " ") // past its type
+		return *cmp.Or(number(data), new(0.0))
+	}
+	return max(0, figure("size")-figure("c_min"))
 }

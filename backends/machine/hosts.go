@@ -34,6 +34,8 @@ type Config struct {
 
 	Files *FilesConfig `yaml:"files" filled:"true" help:"What the host_file_ tools may read and change here. Without it, they are not offered."`
 
+	Backups map[string]BackupConfig `yaml:"backups" help:"Backups that are stored on this host, and how old each may be."`
+
 	schema.TargetConfig `yaml:",inline"`
 }
 
@@ -66,6 +68,8 @@ func (c *Config) Validate() error {
 		return errors.New("modules: an engine over TCP offers only docker; systemd and host need ssh")
 	case c.SSH == "" && c.Files != nil && (overTCP || runtime.GOOS != "linux"):
 		return errors.New("files: needs a Linux host, which is this machine or one with ssh")
+	case len(c.Backups) > 0 && !(Host{Config: *c}).Offers("host"):
+		return errors.New("backups: needs the module host, on a Linux host")
 	case c.SSH != "":
 		if _, err := parseDestination(c.SSH); err != nil {
 			return fmt.Errorf("ssh: %w", err)

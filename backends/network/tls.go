@@ -21,6 +21,8 @@ type Certificate struct {
 	Issuer string
 	// Expires is the earliest end in the chain.
 	Expires time.Time
+	// Lifetime is that of the certificate that ends first.
+	Lifetime time.Duration
 	// Fault says why it does not verify. It is empty if it does.
 	Fault string
 }
@@ -106,6 +108,7 @@ func judge(chain []*x509.Certificate, name string) *Certificate {
 		faults = append(faults, "not issued for "+name)
 	}
 	certificate.Expires, certificate.Fault = firstToEnd(chain).NotAfter, strings.Join(faults, ", ")
+	certificate.Lifetime = certificate.Expires.Sub(firstToEnd(chain).NotBefore)
 	return certificate
 }
 

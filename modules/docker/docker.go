@@ -40,6 +40,8 @@ type reader interface {
 	DiskUsage(ctx context.Context, onlyCache bool) (client.DiskUsageResult, error)
 	Published(ctx context.Context, tag reference.NamedTagged, local []string) (digests []string, err error)
 	Tags(ctx context.Context, image reference.Named) ([]string, error)
+	Shutdowns(ctx context.Context) []schema.Window
+	Unlimited(ctx context.Context) map[string]bool
 	LogSizes(ctx context.Context) (map[string]int64, error)
 	CanTruncate(ctx context.Context, file string) error
 	Owners(ctx context.Context, paths []string) ([]docker.Ownership, error)

@@ -35,7 +35,7 @@ func logProblems(ctx context.Context, r reader, list []container.Summary) (repor
 			report.Skipped = append(report.Skipped, schema.Skip("the log of "+name, err))
 		} else if !isRotated(c) {
 			report.Problems = append(report.Problems, schema.Problem{
-				Severity: schema.SeverityWarning, Kind: "container", Name: name, Facts: fmt.Sprintf("its log has %.0f MB, and is not rotated", schema.MB(sizes[c.ID])),
+				Severity: schema.SeverityWarning, Kind: "container", Name: name, Aspect: "log", Facts: fmt.Sprintf("its log has %.0f MB, and is not rotated", schema.MB(sizes[c.ID])),
 				Next: []schema.Call{schema.Next("docker_logs", "container", name), schema.Next("docker_inspect", "container", name)},
 			})
 		}

@@ -21,16 +21,21 @@ func findProblems(ctx context.Context, r reader) (schema.Report, error) {
 	if err != nil {
 		return schema.Report{}, err
 	}
-	var containers, stacks, logs schema.Report
-	err = schema.All(ctx,
-		func(ctx context.Context) error { containers = containerProblems(ctx, r, list); return nil },
-		func(ctx context.Context) error { stacks = stackProblems(ctx, r, list); return nil },
-		func(ctx context.Context) error { logs = logProblems(ctx, r, list); return nil },
-	)
-	return schema.Report{
-		Problems: slices.Concat(containers.Problems, stacks.Problems, logs.Problems), Healthy: containers.Healthy,
-		Skipped: slices.Concat(containers.Skipped, stacks.Skipped, logs.Skipped),
-	}, err
+	type finder func(context.Context, reader, []container.Summary) schema.Report
+	// Where two speak of the same aspect of a container, the first knows more.
+	finders := []finder{leftDown, containerProblems, stackProblems, logProblems, memoryProblems}
+	parts, errs := schema.Map(ctx, len(finders), finders, func(ctx context.Context, find finder) (schema.Report, error) { return find(ctx, r, list), nil })
+	report, told := schema.Report{Healthy: map[string]int{}}, map[[3]string]bool{}
+	for _, part := range parts {
+		maps.Copy(report.Healthy, part.Healthy)
+		report.Skipped = append(report.Skipped, part.Skipped...)
+		for _, p := range part.Problems {
+			if key := [3]string{p.Kind, p.Name, p.Aspect}; !told[key] {
+				told[key], report.Problems = true, append(report.Problems, p)
+			}
+		}
+	}
+	return report, cmp.Or(errs...)
 }
 
 func stackProblems(ctx context.Context, r reader, list []container.Summary) schema.Report {

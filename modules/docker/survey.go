@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -53,7 +54,24 @@ func statusesOf(ctx context.Context, r reader, list []container.Summary) ([]stat
 		}
 	}
 	excuseStopped(ctx, r, schema.Each(list, func(c container.Summary) string { return c.ID }), statuses)
+	excuseOldTasks(list, statuses, r.Now())
 	return statuses, skipped
+}
+
+const swarmService = "com.docker.swarm.service.id"
+
+// excuseOldTasks clears the ended tasks that Swarm keeps as history. A task that no running one
+// follows here counts for a while, after which Swarm has surely replaced it on another node.
+func excuseOldTasks(list []container.Summary, statuses []status, now time.Time) {
+	for i, c := range list {
+		s, service := &statuses[i], c.Labels[swarmService]
+		if service != "" && s.Problem != "" && !s.isUp() && (now.Sub(cmp.Or(s.finished, time.Unix(c.Created, 0))) > shakyUptime ||
+			slices.ContainsFunc(list, func(other container.Summary) bool {
+				return other.Labels[swarmService] == service && other.Created >= c.Created && isUp(other)
+			})) {
+			s.Problem, s.severity, s.crashed = "", "", false
+		}
+	}
 }
 
 // fullStatus is statusOf for one container, agreeing with statusesOf.

@@ -25,7 +25,9 @@ type backend struct {
 
 	machine machine.Machine
 	runner  runner
-	updates *updatesCache
+	updates *cache[knownUpdates]
+	drives  *cache[knownDrives]
+	backups map[string]machine.BackupConfig
 }
 
 // ContainerNames gives containers' names by their short ids. Where the engine does not answer it

@@ -12,6 +12,7 @@ import (
 	"labhand/backends/leads"
 	"labhand/backends/linux"
 	"labhand/backends/machine"
+	"labhand/backends/nut"
 	"labhand/backends/packages"
 	"labhand/backends/systemd"
 	"labhand/schema"
@@ -45,6 +46,12 @@ type reader interface {
 	UpgradeEffects(ctx context.Context, system packages.System, changes []packages.Change) (effects []schema.Effect, unseen []string)
 	NeedRoot(ctx context.Context) error
 	LastRun(ctx context.Context, name string) (*detached.Run, error)
+	Drives(ctx context.Context, maxAge time.Duration) ([]knownDrive, error)
+	AttachedDrives(ctx context.Context) []string
+	UPSs(ctx context.Context) ([]nut.UPS, error)
+	Backups() map[string]machine.BackupConfig
+	NewestBackup(ctx context.Context, c machine.BackupConfig) (linux.Backup, error)
+	BackupLeads(ctx context.Context, words ...string) []schema.Call
 	Leads() leads.Finder
 	MountLeads(ctx context.Context, point string) []schema.Call
 }
@@ -52,7 +59,7 @@ type reader interface {
 // New declares the tools, for the hosts that offer them.
 func New(hosts []machine.Host) *schema.Module { return NewWithStore(hosts, nil) }
 
-// NewWithStore is New with a place to keep the waiting updates, which are slow to find.
+// NewWithStore is New with a place to keep the waiting updates and the drives' health, which are slow to find.
 func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 	m := schema.NewModule[reader, backend]("host", "host")
 	for _, h := range hosts {
@@ -61,7 +68,8 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 			m.AddTarget(h.Name, h.Address(), h.Config.TargetConfig, func() (reader, backend, error) {
 				b := backend{
 					Host: linux.New(h.Machine, h.Config.Deadline()), units: systemd.New(h.Machine),
-					machine: h.Machine, runner: detached.Runner{Machine: h.Machine}, updates: newUpdatesCache(h, store),
+					machine: h.Machine, runner: detached.Runner{Machine: h.Machine}, backups: h.Config.Backups,
+					updates: newCache[knownUpdates]("updates", h, store), drives: newCache[knownDrives]("drives", h, store),
 				}
 				if h.Offers("docker") {
 					b.engine = docker.New(h)
@@ -86,6 +94,12 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 		Keywords("crontab, crontab -l, cron.d, cronjob, crond, did my cron job run, scheduled script, nightly script")
 	schema.Read(m, "host_updates", "List waiting package updates, security ones first.", listUpdates).
 		Keywords("apt list --upgradable, dnf check-update, apk, patches, security updates, outdated packages, cve, is it patched, pending updates")
+	schema.Read(m, "host_drives", "List physical drives with their SMART health, worst first.", listDrives).
+		Keywords("smartctl, hard drive dying, bad sectors, pending sectors, ssd wear, nvme, hdd failing, self-test, drive temperature, serial number")
+	schema.Read(m, "host_backups", "The age of each restic, borg or file backup, worst first.", listBackups).
+		Keywords("restic snapshots, borg archives, last dump, did the backup run, offsite copy too old, repository")
+	schema.Read(m, "host_ups", "A UPS's state, charge and run time.", listUPSs).
+		Keywords("nut, upsc, power cut, outage, on battery, mains, uninterruptible power supply, battery runtime, apc")
 	schema.Write(m, "host_updates_refresh", "Fetch the package lists. Installs nothing.", planRefresh, refresh).Slow(15 * time.Minute).
 		Keywords("apt update, apt-get update, dnf makecache, apk update, refresh repositories, package index, stale lists, check for new packages")
 	schema.Critical(m, "host_upgrade", "Install waiting package updates, and say what needs a restart.", planUpgrade, upgrade).Slow(2 * time.Hour).
@@ -98,6 +112,9 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 	schema.Problems(m, "host_status", clockProblems)
 	schema.Problems(m, "host_cron", cronProblems)
 	schema.Problems(m, "host_updates", updateProblems)
+	schema.Problems(m, "host_drives", driveProblems)
+	schema.Problems(m, "host_backups", backupProblems)
+	schema.Problems(m, "host_ups", upsProblems)
 	schema.Lookup(m, "host_status", lookupHost)
 	schema.Lookup(m, "host_ports", lookupListeners)
 	schema.Inventory(m, "host_status", inventory)
@@ -113,7 +130,7 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 
 func declareSlices(m *schema.Module) {
 	m.Slice("host", "host_status host_disks host_dir_sizes host_processes host_ports host_cron host_updates host_reboot")
-	m.Slice("upkeep", "host_dir_sizes host_cron host_updates host_updates_refresh host_upgrade")
+	m.Slice("upkeep", "host_dir_sizes host_drives host_backups host_ups host_cron host_updates host_updates_refresh host_upgrade")
 }
 
 // scaled divides a value that may be unknown.

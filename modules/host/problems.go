@@ -10,8 +10,7 @@ import (
 	"labhand/schema"
 )
 
-// Little available memory is normal with ZFS, whose cache counts as used, so where the kernel
-// measures stalls, those decide. Load alone is never a problem.
+// Where the kernel measures stalls, those decide, and not the available memory. Load alone is never a problem.
 const (
 	stalledPercent = 10
 	scarcePercent  = 3
@@ -70,20 +69,20 @@ func statusProblems(ctx context.Context, r reader) (schema.Report, error) {
 }
 
 func diagnoseStatus(ctx context.Context, s linux.Status) (report schema.Report) {
-	add := func(severity schema.Severity, facts string, next ...schema.Call) {
-		report.Problems = append(report.Problems, schema.Problem{Severity: severity, Kind: "host", Name: schema.TargetOf(ctx), Facts: facts, Next: next})
+	add := func(severity schema.Severity, aspect, facts string, next ...schema.Call) {
+		report.Problems = append(report.Problems, schema.Problem{Severity: severity, Kind: "host", Name: schema.TargetOf(ctx), Aspect: aspect, Facts: facts, Next: next})
 	}
 	for _, sensor := range s.Sensors {
 		if sensor.Critical != nil && sensor.Celsius >= *sensor.Critical {
-			add(schema.SeverityCritical, fmt.Sprintf("%s is at %.0f °C, and its limit is %.0f", sensor.Name, sensor.Celsius, *sensor.Critical),
+			add(schema.SeverityCritical, sensor.Name, fmt.Sprintf("%s is at %.0f °C, and its limit is %.0f", sensor.Name, sensor.Celsius, *sensor.Critical),
 				schema.Next("host_status"), kernelLog())
 		}
 	}
 	if facts := memoryShortage(s); facts != "" {
-		add(schema.SeverityWarning, facts, schema.Next("host_processes", "sort", "memory"), kernelLog())
+		add(schema.SeverityWarning, "memory", facts, schema.Next("host_processes", "sort", "memory"), kernelLog())
 	}
 	if s.RebootRequired != nil && *s.RebootRequired {
-		add(schema.SeverityWarning, "an update needs a reboot", schema.Next("host_status"))
+		add(schema.SeverityWarning, "reboot", "an update needs a reboot", schema.Next("host_status"))
 	}
 	if len(report.Problems) == 0 {
 		report.Healthy = map[string]int{"hosts": 1}

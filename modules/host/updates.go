@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"labhand/backends/detached"
-	"labhand/backends/machine"
 	"labhand/backends/packages"
 	"labhand/schema"
 )
@@ -23,12 +21,6 @@ const (
 	refreshRun, upgradeRun = "refresh", "upgrade"
 )
 
-// Store keeps what is slow to find out, between runs of labhand.
-type Store interface {
-	Load(name string, value any) error
-	Save(name string, value any) error
-}
-
 // knownUpdates is what waited when the package manager's files had a stamp.
 type knownUpdates struct {
 	packages.Waiting
@@ -36,23 +28,10 @@ type knownUpdates struct {
 	Checked time.Time `json:"checked"`
 }
 
-// updatesCache spares the overview a run of the package manager, which takes seconds.
-type updatesCache struct {
-	store Store
-	file  string
-
-	mu    sync.Mutex
-	known knownUpdates
-}
-
 // runner runs a program that outlives the connection and labhand.
 type runner interface {
 	Do(ctx context.Context, name string, argv ...string) (detached.Run, error)
 	Last(ctx context.Context, name string) (*detached.Run, error)
-}
-
-func newUpdatesCache(h machine.Host, store Store) *updatesCache {
-	return &updatesCache{store: store, file: "updates-" + schema.Digest([]byte(h.Name+" "+h.Address())) + ".json"}
 }
 
 // Packages finds the package manager.
@@ -70,15 +49,8 @@ func (b backend) LastRun(ctx context.Context, name string) (*detached.Run, error
 
 // Updates asks the package manager, unless an answer is known that is younger than maxAge.
 func (b backend) Updates(ctx context.Context, system packages.System, maxAge time.Duration) (knownUpdates, error) {
-	c := b.updates
-	c.mu.Lock()
-	if c.known.Stamp != system.Stamp && c.store != nil {
-		c.known = knownUpdates{}
-		_ = c.store.Load(c.file, &c.known) // a cache that can't be read is empty
-	}
-	known := c.known
-	c.mu.Unlock()
-	if known.Stamp == system.Stamp && time.Since(known.Checked) < maxAge {
+	known, holds := b.updates.recall(func(k knownUpdates) bool { return k.Stamp == system.Stamp && time.Since(k.Checked) < maxAge })
+	if holds {
 		return known, nil
 	}
 	waiting, err := system.Waiting(ctx)
@@ -87,11 +59,7 @@ func (b backend) Updates(ctx context.Context, system packages.System, maxAge tim
 	}
 	schema.Sort(waiting.Updates, securityFirst)
 	known = knownUpdates{waiting, system.Stamp, time.Now()}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.known = known; c.store != nil {
-		_ = c.store.Save(c.file, known) // the answer stands without the cache
-	}
+	b.updates.keep(known)
 	return known, nil
 }
 

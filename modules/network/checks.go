@@ -3,7 +3,6 @@ package network
 import (
 	"context"
 
-	"labhand/backends/dns"
 	"labhand/backends/network"
 	"labhand/schema"
 )
@@ -34,10 +33,7 @@ func checks(ctx context.Context, r reader) ([]schema.Finding, error) {
 		add("raw packets", true, schema.Errorf(schema.Denied, "without them there are no MACs, traces or UDP scans, and discovery misses quiet devices").Hint(gainRaw))
 	}
 
-	servers := r.Servers()
-	_, errs := schema.Map(ctx, len(servers), servers, func(ctx context.Context, server dns.Server) (dns.Answer, error) {
-		return r.Ask(ctx, server, "localhost", "A")
-	})
+	servers, errs := askServers(ctx, r)
 	for i, err := range errs {
 		if err != nil {
 			err = schema.Errorf(schema.Unavailable, "no reply: %s", network.Why(err)).Hint("Start it, or mend its address under network.dns")

@@ -99,6 +99,7 @@ func New(config network.Config, store Store) *schema.Module {
 
 	schema.Problems(m, "http_check", urlProblems)
 	schema.Problems(m, "tls_check", certificateProblems)
+	schema.Problems(m, "dns_lookup", dnsProblems)
 	schema.Lookup(m, "net_discover", lookupDevices)
 	schema.Inventory(m, "net_discover", inventory)
 	schema.Checks(m, checks)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"labhand/backends/network"
@@ -14,9 +15,10 @@ import (
 const (
 	// watchLimit ends a check while its silence can still be reported as a problem.
 	watchLimit = 6 * time.Second
-	// Let's Encrypt renews with a third of the time left, so at two weeks renewal has been failing.
-	warningDays  = 14
-	criticalDays = 3
+	// A certificate is renewed with a third of its life left, so with less than this renewal has been
+	// failing. One that lives for hours or days is judged by the share, and any other by the time.
+	warningLeft, warningShare   = 14 * 24 * time.Hour, 6
+	criticalLeft, criticalShare = 3 * 24 * time.Hour, 30
 )
 
 // verdict is what is wrong with a watched entry. It is empty if nothing is.
@@ -36,7 +38,8 @@ func urlProblems(ctx context.Context, r reader) (schema.Report, error) {
 		case last.Err != nil:
 			return verdict{schema.SeverityCritical, fmt.Sprintf("%s fails at %s: %s", shown, last.FailedPhase, why(ctx, last.Err))}, nil
 		case last.Status >= http.StatusInternalServerError:
-			return verdict{schema.SeverityCritical, fmt.Sprintf("%s answers %d", shown, last.Status)}, nil
+			facts := fmt.Sprintf("%s answers %d; %s", shown, last.Status, judgeCertificate(ctx, last.URL.Host, last.Certificate).facts)
+			return verdict{schema.SeverityCritical, strings.TrimSuffix(facts, "; ")}, nil
 		}
 		var worst verdict
 		// A login page is a server that works.
@@ -73,17 +76,19 @@ func judgeCertificate(ctx context.Context, where string, c *network.Certificate)
 	if c == nil {
 		return verdict{}
 	}
-	severity, days := schema.SeverityWarning, c.DaysLeft()
-	if days < criticalDays {
+	severity, left := schema.SeverityWarning, time.Until(c.Expires)
+	if left < min(criticalLeft, c.Lifetime/criticalShare) {
 		severity = schema.SeverityCritical
 	}
 	facts := schema.Cut(schema.Text(ctx, c.Fault), 100)
-	switch {
-	case days >= 0 && days < warningDays && facts != "":
-		facts += ", expires in " + schema.Count(days, "day")
-	case days >= 0 && days < warningDays:
-		facts = "expires in " + schema.Count(days, "day")
-	case facts == "":
+	if left >= 0 && left < min(warningLeft, c.Lifetime/warningShare) {
+		when := schema.Count(c.DaysLeft(), "day")
+		if c.DaysLeft() == 0 {
+			when = schema.Duration(left.Truncate(time.Minute)).String()
+		}
+		facts = strings.TrimPrefix(facts+", expires in "+when, ", ")
+	}
+	if facts == "" {
 		return verdict{}
 	}
 	return verdict{severity, "the certificate of " + where + ": " + facts}

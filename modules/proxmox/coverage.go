@@ -111,3 +111,42 @@ func (c *cluster) doubt(g guest, stores []store, unread []schema.Skipped) string
 	}
 	return ""
 }
+
+// unprotected finds the running guests with neither a backup nor a job. It lists archives, which can
+// wake disks, only if there is a guest without a job. What it can't be sure of, pve_backup_coverage says.
+func unprotected(ctx context.Context, r pve.Reader) (report schema.Report, _ error) {
+	var jobs []job
+	var jobsErr error
+	c, err := survey(ctx, r, optional(into(r, "/cluster/backup", &jobs), &jobsErr))
+	if err != nil {
+		return report, err
+	} else if jobsErr != nil {
+		return schema.Report{Skipped: []schema.Skipped{schema.Skip("backup jobs", jobsErr)}}, nil
+	}
+	bare := schema.Where(c.guests, func(g guest) bool {
+		covered := c.inJob(jobs, g)
+		return g.Status == "running" && covered != nil && !*covered
+	})
+	if len(bare) == 0 {
+		return report, nil
+	}
+	ctx, cancel := schema.Sooner(ctx, time.Second)
+	defer cancel()
+	stores := backupStores(c.stores)
+	found, _ := c.archives(ctx, stores, "")
+	unseen, _ := c.unseenStores()
+	for _, g := range bare {
+		if judgeBackups(g, schema.Where(found.Items, func(v volume) bool { return v.VMID == g.VMID }), 0).Status != "never" {
+			continue
+		}
+		if doubt := c.doubt(g, c.once(stores), slices.Concat(found.Skipped, unseen)); doubt != "" {
+			report.Skipped = []schema.Skipped{{Source: "the backups of guests that no job covers", Reason: doubt + "."}}
+			continue
+		}
+		report.Problems = append(report.Problems, schema.Problem{
+			Severity: schema.SeverityWarning, Kind: "backup", Name: g.name(), Aspect: "cover", Facts: "it runs with no backup, and no job covers it",
+			Next: []schema.Call{schema.Next("pve_backup_coverage")},
+		})
+	}
+	return report, nil
+}

@@ -42,6 +42,7 @@ func New(clusters map[string]pve.Config) *schema.Module {
 		declare(m)
 	}
 	schema.Problems(m, "pve_overview", problems)
+	schema.Problems(m, "pve_backup_coverage", unprotected)
 	schema.Events(m, "pve_tasks", events)
 	schema.Lookup(m, "pve_guests", lookup)
 	schema.Inventory(m, "pve_guests", inventory)
