@@ -1,6 +1,9 @@
 package schema
 
-import "context"
+import (
+	"context"
+	"net/netip"
+)
 
 // maxLeads is next, and two more under also.
 const maxLeads = 3
@@ -20,6 +23,26 @@ func Suggest(ctx context.Context, calls ...Call) Leads {
 		calls = guard.Usable(TargetOf(ctx), calls)
 	}
 	return LeadsOf(calls)
+}
+
+// Servers offers ServerCalls the calls that look at what serves an address and TCP port, best first.
+// A target that does not have the address gives none.
+func Servers[R, W any](m Builder[R, W], tool string, find func(context.Context, R, netip.AddrPort) ([]Call, error)) {
+	m.provide(TopicServer, tool, func(ctx context.Context, r R, q Question) (Report, error) {
+		calls, err := find(ctx, r, q.Endpoint)
+		return Report{Calls: calls}, err
+	})
+}
+
+// ServerCalls returns calls that the caller can make to look at what serves an address and TCP
+// port, on whichever target has that address.
+func ServerCalls(ctx context.Context, at netip.AddrPort) []Call {
+	if guard, ok := ctx.Value(guardKey{}).(interface {
+		ServerCalls(ctx context.Context, at netip.AddrPort) []Call
+	}); ok {
+		return guard.ServerCalls(ctx, at)
+	}
+	return nil
 }
 
 // LeadsOf takes calls that are known to work, best first.

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"context"
+	"net/netip"
 	"time"
 )
 
@@ -78,6 +79,9 @@ type Report struct {
 	Listed    []string
 	Presences []Presence
 
+	// Calls look at the server of the question's Endpoint.
+	Calls []Call
+
 	Skipped []Skipped
 }
 
@@ -93,6 +97,7 @@ const (
 	TopicLogs
 	TopicSurvey
 	TopicPresence
+	TopicServer
 )
 
 // Question is what is put to a provider: a Window for events, a Query for a look-up.
@@ -105,6 +110,8 @@ type Question struct {
 	// Names are those that the config expects to be up. For logs, they are the only objects to read, and
 	// the Report lists those that were under Objects.
 	Names []string
+	// Endpoint is the address and TCP port whose server is sought.
+	Endpoint netip.AddrPort
 }
 
 // Provider is a module's part of a cross-module answer. It reveals no more than the read tool

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"labhand/backends/docker"
+	"labhand/backends/leads"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -56,6 +57,9 @@ func (a Access) On(host machine.Host) *Client {
 
 // Close closes what the client has opened. The host's connection is not its own.
 func (c *Client) Close() error { return c.engine.Close() }
+
+// Leads finds the files that a log names.
+func (c *Client) Leads() leads.Finder { return leads.Finder{Machine: c.host.Machine} }
 
 //go:embed functions.sh
 var functions string

@@ -79,6 +79,12 @@ func (c *Client) forbidden(file string) string {
 	}
 }
 
+// MayRead reports whether a path may be read, as far as its name tells. It does not ask the host.
+func (c *Client) MayRead(file string) bool {
+	file = path.Clean(file)
+	return withinAny(file, slices.Concat(c.config.Read, c.config.Write)...) && c.forbidden(file) == ""
+}
+
 // headBytes is how much of a file's start tells what it is.
 const headBytes = 16 << 10
 

@@ -18,12 +18,16 @@ import (
 
 const (
 	// patience is short, since a result is whole without its leads.
-	patience      = time.Second
+	patience      = 3 * time.Second
 	maxCandidates = 12
 )
 
 // Finder suggests only files that are there, and that the account can read.
-type Finder struct{ Machine machine.Machine }
+type Finder struct {
+	Machine machine.Machine
+	// OnHost, if set, gives the host's name for a path in a log, or nothing if it has none.
+	OnHost func(file string) string
+}
 
 var logTarget = sync.OnceValue(func() *regexp.Regexp {
 	const (
@@ -61,52 +65,84 @@ const locate = `for p; do
 	if [ -f "$p" ] && [ -r "$p" ] && [ -s "$p" ]; then printf '%s\n' "$p"; fi
 done`
 
+// nearest prints each argument, or the nearest directory above it that exists, and then the one above that.
+const nearest = `for p; do
+	while [ -n "$p" ] && ! [ -f "$p" ] && ! [ -d "$p" ]; do p=${p%/*}; done
+	if [ -f "$p" ] || [ -r "$p" ]; then printf '%s\n' "$p"; fi
+	if [ -f "$p" ] && [ -r "${p%/*}" ]; then printf '%s\n' "${p%/*}"; fi
+done`
+
+// openLogs prints the logs that a process has open, the last written first.
+const openLogs = `ls -l "/proc/$1/fd" | sed -n 's|^[^/]* -> /|/|p' | grep -E '^/var/log/|[._]log$|\.err$' | grep -v '\.journal' |
+	sort -u | head -n 100 | tr '\n' '\0' | xargs -0r ls -dt`
+
+// OpenLogs suggests the log files that a process has open, those of errors first.
+func (f Finder) OpenLogs(ctx context.Context, pid int) []schema.Call {
+	paths := f.lines(ctx, openLogs, strconv.Itoa(pid))
+	ofErrors := func(file string) bool { return schema.Contains(path.Base(file), "err") }
+	return f.Logs(ctx, slices.Concat(schema.Where(paths, ofErrors), slices.DeleteFunc(slices.Clone(paths), ofErrors))...)
+}
+
 func (f Finder) existing(ctx context.Context, paths []string) []string {
-	// Where the caller could not read the file, the host is not even asked for it.
-	paths = schema.Where(paths, func(file string) bool {
-		return !strings.Contains(file, "\n") && schema.Suggest(ctx, schema.Next("host_file_read", "path", file)).Next != nil
+	return f.lines(ctx, locate, allowed(ctx, "host_file_read", paths)...)
+}
+
+// allowed keeps the paths that the caller could give a tool. The host is not even asked for the others.
+func allowed(ctx context.Context, tool string, paths []string) []string {
+	return schema.Where(paths, func(file string) bool {
+		return path.IsAbs(file) && !strings.Contains(file, "\n") && schema.Suggest(ctx, schema.Next(tool, "path", file)).Next != nil
 	})
-	if len(paths) == 0 {
+}
+
+// lines runs a script, if there is an argument for it.
+func (f Finder) lines(ctx context.Context, script string, args ...string) []string {
+	if len(args) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	out, _ := machine.Output(ctx, f.Machine, append([]string{"sh", "-c", locate, "sh"}, paths[:min(len(paths), maxCandidates)]...)...) // what it found stands
+	out, _ := machine.Output(ctx, f.Machine, append([]string{"sh", "-c", script, "sh"}, args[:min(len(args), maxCandidates)]...)...) // what it found stands
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == '\n' })
 }
 
-type patterns struct{ trouble, config, file, port, notPort *regexp.Regexp }
+type patterns struct{ trouble, config, file, port, notPort, loopback *regexp.Regexp }
 
 var logPatterns = sync.OnceValue(func() patterns {
 	return patterns{
-		trouble: regexp.MustCompile(`(?i)err|fail|fatal|emerg|crit|invalid|unknown|unexpected|unrecogni|bad |cannot|can't|could not|unable|denied|missing|illegal|panic|exception`),
-		config:  regexp.MustCompile(`(?i)^/etc/|\.(conf|cfg|cnf|ini|toml|ya?ml|json|env|xml|properties)$|/(config|Caddyfile)$`),
-		file:    regexp.MustCompile(`(?:^|[\s"'‘(\[=])(/[\w.@+/-]*\w)(?::(\d+)|["']?,? \(?(?:at |on )?line:? (\d+))?`),
-		notPort: regexp.MustCompile(`\d\d:\d\d:\d\d|\.(?:c|cc|cpp|go|js|py|rs|java):\d+`),
-		port:    regexp.MustCompile(`(?:[\w\]*]:|\s:|::|(?i:port) ?|', )(\d{2,5})(?:[^\d:.-]|[:.](?:\s|$)|$)`),
+		trouble:  regexp.MustCompile(`(?i)err|fail|fatal|emerg|crit|invalid|unknown|unexpected|unrecogni|bad |cannot|can't|could not|unable|denied|missing|illegal|panic|exception`),
+		config:   regexp.MustCompile(`(?i)^/etc/|\.(conf|cfg|cnf|ini|toml|ya?ml|json|env|xml|properties)$|/(config|Caddyfile)$`),
+		file:     regexp.MustCompile(`(?:^|[\s"'‘(\[=]|unix:)(/[\w.@+/-]*\w)(?::(\d+)|["']?,? \(?(?:at |on )?line:? (\d+))?`),
+		loopback: regexp.MustCompile(`(?:127\.0\.0\.1|localhost|::1\]?):\d`),
+		notPort:  regexp.MustCompile(`\d\d:\d\d:\d\d|\.(?:c|cc|cpp|go|js|py|rs|java):\d+`),
+		port:     regexp.MustCompile(`(?:[\w\]*]:|\s:|::|(?i:port) ?|', )(\d{2,5})(?:[^\d:.-]|[:.](?:\s|$)|$)`),
 	}
 })
 
 // FromLog suggests what the lines, oldest first, complain of. The newest complaint comes first.
 func (f Finder) FromLog(ctx context.Context, lines []string) (calls []schema.Call) {
-	var configs []string
+	var configs, denied []string
 	var after []schema.Call
 	lineOf := map[string]int{}
 	for _, line := range slices.Backward(lines) {
-		lower, files := strings.ToLower(line), logPatterns().file.FindAllStringSubmatch(line, maxCandidates)
-		switch {
-		case strings.Contains(lower, "address already in use") || strings.Contains(lower, "address in use") ||
-			strings.Contains(lower, "eaddrinuse") || strings.Contains(lower, "port is already"):
-			calls = append(calls, portLead(line))
-		case strings.Contains(lower, "no space left") || strings.Contains(lower, "read-only file system"):
+		files := logPatterns().file.FindAllStringSubmatch(line, maxCandidates)
+		switch trouble := TroubleOf(line); {
+		case trouble == PortTaken:
+			calls = append(calls, portLead(ctx, line))
+		case trouble == NoSpace || trouble == ReadOnly:
 			calls = append(calls, schema.Next("host_disks"))
-		case strings.Contains(lower, "permission denied") && len(files) > 0:
-			after = append(after, schema.Next("host_file_list", "path", path.Dir(files[len(files)-1][1])))
+		case trouble == Denied:
+			for _, match := range slices.Backward(files) {
+				if file := f.onHost(match[1]); !slices.Contains(denied, file) {
+					denied = append(denied, file)
+				}
+			}
+		case trouble == NoConnection && logPatterns().loopback.MatchString(line):
+			after = append(after, schema.Next("host_ports")) // what does listen
 		default:
 			for _, match := range files {
-				file := path.Clean(match[1])
+				file := f.onHost(match[1])
 				number, _ := strconv.Atoi(match[2] + match[3]) // 0 where none is given
-				if _, seen := lineOf[file]; !seen && logPatterns().config.MatchString(file) && (number > 0 || logPatterns().trouble.MatchString(line)) {
+				if _, seen := lineOf[file]; !seen && logPatterns().config.MatchString(match[1]) && (number > 0 || logPatterns().trouble.MatchString(line)) {
 					configs, lineOf[file] = append(configs, file), number
 				}
 			}
@@ -120,15 +156,29 @@ func (f Finder) FromLog(ctx context.Context, lines []string) (calls []schema.Cal
 		}
 	}
 	// A call that names the port tells more than one that does not.
-	schema.Sort(calls, func(a, b schema.Call) int { return min(len(b.Args["port"]), 1) - min(len(a.Args["port"]), 1) })
+	namesPort := func(call schema.Call) int { return min(len(call.Args["port"]+call.Args["query"]), 1) }
+	schema.Sort(calls, func(a, b schema.Call) int { return namesPort(b) - namesPort(a) })
+	for _, file := range f.lines(ctx, nearest, allowed(ctx, "host_file_list", denied)...) {
+		calls = append(calls, schema.Next("host_file_list", "path", file))
+	}
 	return append(calls, after...)
 }
 
-func portLead(line string) schema.Call {
+func (f Finder) onHost(file string) string {
+	if f.OnHost != nil {
+		return f.OnHost(file)
+	}
+	return path.Clean(file)
+}
+
+func portLead(ctx context.Context, line string) schema.Call {
 	line = logPatterns().notPort.ReplaceAllString(line, " ")
 	if matches := logPatterns().port.FindAllStringSubmatch(line, -1); matches != nil {
 		if port, _ := strconv.Atoi(matches[len(matches)-1][1]); port > 0 && port < 1<<16 {
-			return schema.Next("host_ports", "port", strconv.Itoa(port))
+			if direct := schema.Next("host_ports", "port", strconv.Itoa(port)); schema.Suggest(ctx, direct).Next != nil {
+				return direct
+			}
+			return schema.Next("lab_find", "query", strconv.Itoa(port))
 		}
 	}
 	return schema.Next("host_ports")

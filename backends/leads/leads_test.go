@@ -61,3 +61,21 @@ func TestOnlyFilesThatExistAreSuggested(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestALogLineNamesItsTrouble(t *testing.T) {
+	for line, want := range map[string]Trouble{
+		"Error: EACCES: permission denied, mkdir '/data'":          Denied,
+		"sqlite3.OperationalError: unable to open database file":   Denied,
+		"touch: /data/x: Read-only file system":                    ReadOnly,
+		"dial tcp: lookup db on 127.0.0.11:53: no such host":       NoConnection,
+		`could not translate host name "db" to address`:            NoConnection,
+		"Error: connect ECONNREFUSED 172.18.0.2:6379":              NoConnection,
+		"write /data/wal: no space left on device":                 NoSpace,
+		"Bind for 0.0.0.0:80 failed: port is already allocated":    PortTaken,
+		"connected to the database, listening on address 10.0.0.2": Other,
+	} {
+		if got := TroubleOf(line); got != want {
+			t.Errorf("%s: got %d, want %d", line, got, want)
+		}
+	}
+}

@@ -1,8 +1,11 @@
 package gate
 
 import (
+	"context"
 	"maps"
+	"net/netip"
 	"slices"
+	"time"
 
 	"labhand/internal/config"
 	"labhand/schema"
@@ -37,6 +40,29 @@ func (s *Scope) Usable(target string, calls []schema.Call) (usable []schema.Call
 		}
 	}
 	return usable
+}
+
+// serverPatience is how long a host that hangs may hold up a result that is whole without it.
+const serverPatience = 4 * time.Second
+
+// ServerCalls asks every host at once, and takes the calls of the first that has the address.
+func (s *Scope) ServerCalls(ctx context.Context, at netip.AddrPort) []schema.Call {
+	ctx, cancel := context.WithTimeout(ctx, serverPatience)
+	defer cancel()
+	sources := schema.Where(s.Sources(schema.TopicServer), func(source Source) bool { return s.Allows(source.Provider.Tool, source.Target.Name) })
+	found := make(chan []schema.Call, len(sources))
+	for _, source := range sources {
+		go func() {
+			report, _ := source.Provider.Ask(s.As(ctx, source.Provider.Tool), source.Target, schema.Question{Endpoint: at}) // a failure only costs a lead
+			found <- s.Usable(source.Target.Name, report.Calls)
+		}()
+	}
+	for range sources {
+		if calls := <-found; len(calls) > 0 {
+			return calls
+		}
+	}
+	return nil
 }
 
 // Next returns the first of the suggested calls that the caller can make, or nil.

@@ -16,6 +16,7 @@ import (
 
 	"labhand/backends/docker"
 	"labhand/backends/files"
+	"labhand/backends/leads"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -45,6 +46,7 @@ type reader interface {
 	LogSizes(ctx context.Context) (map[string]int64, error)
 	CanTruncate(ctx context.Context, file string) error
 	Owners(ctx context.Context, paths []string) ([]docker.Ownership, error)
+	Leads(ctx context.Context, c container.InspectResponse) leads.Finder
 	ComposeVersion(ctx context.Context) (string, error)
 	ComposeFiles(ctx context.Context, project docker.Project) error
 	ComposeLoad(ctx context.Context, project docker.Project) (docker.ProjectConfig, error)
@@ -110,6 +112,7 @@ func declare(hosts []machine.Host, store Store, filesOf func(machine.Host) *file
 
 func declareSlices(m *schema.Module) {
 	m.Slice("triage oncall", "docker_inspect docker_logs")
+	m.Slice("repair", "docker_inspect docker_logs docker_stack_config docker_restart docker_stack_up")
 	m.Slice("oncall", "docker_start docker_restart")
 	m.Slice("docker", "docker_containers docker_inspect docker_logs docker_stats docker_top docker_events docker_stacks",
 		"docker_start docker_stop docker_restart docker_stack_start docker_stack_stop docker_stack_restart")

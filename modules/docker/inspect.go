@@ -45,6 +45,7 @@ type containerDetail struct {
 	Env           []string         `json:"env"`
 	Labels        []string         `json:"labels,omitempty"`
 	Skipped       []schema.Skipped `json:"skipped,omitempty"`
+	schema.Leads
 }
 
 type healthCheck struct {
@@ -98,7 +99,7 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 		func(ctx context.Context) error { ofSharers = d.addSharers(ctx, r, c); return nil },
 		func(ctx context.Context) error { ofOwners = addOwners(ctx, r, d.Mounts); return nil },
 	)
-	d.Skipped = slices.Concat(ofSharers, ofOwners)
+	d.Skipped, d.Leads = slices.Concat(ofSharers, ofOwners), inspectLeads(ctx, r, c, d)
 	return d, err
 }
 

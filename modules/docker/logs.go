@@ -40,6 +40,7 @@ type logRow struct {
 type logsResult struct {
 	schema.Stream[logRow]
 	SearchedBackTo time.Time `json:"searched_back_to" help:"Set if the search stopped here, before the log's start"`
+	schema.Leads
 }
 
 // logCursor stands before the last given lines that have this time. Several lines can share one.
@@ -66,7 +67,11 @@ func containerLogs(ctx context.Context, r reader, in logsInput) (logsResult, err
 	if err != nil {
 		return logsResult{}, err
 	}
-	return search.run(ctx, r, c)
+	result, err := search.run(ctx, r, c)
+	if err == nil && in.Cursor == "" {
+		result.Leads = logLeads(ctx, r, c, result.Items)
+	}
+	return result, err
 }
 
 type logSearch struct {
@@ -101,7 +106,7 @@ func (s logSearch) run(ctx context.Context, r reader, c container.InspectRespons
 			// Podman gives times to the second, but filters by the exact ones.
 			q.Tail, q.Until = 0, s.window.Until.Add(time.Second)
 		default:
-			result := logsResult{s.stream(rows), edge}
+			result := logsResult{Stream: s.stream(rows), SearchedBackTo: edge}
 			result.More, result.Cursor = true, logCursor{time: edge}.String()
 			return result, nil
 		}

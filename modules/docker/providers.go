@@ -39,13 +39,17 @@ func findProblems(ctx context.Context, r reader) (schema.Report, error) {
 }
 
 func stackProblems(ctx context.Context, r reader, list []container.Summary) schema.Report {
-	faults, skipped := look(ctx, r, stacksOf(list))
+	stacks := stacksOf(list)
+	faults, skipped := look(ctx, r, stacks)
 	report := schema.Report{Skipped: skipped}
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		if faults[name] != "" {
 			report.Problems = append(report.Problems, schema.Problem{
 				Severity: schema.SeverityWarning, Kind: "stack", Name: name, Facts: "its files don't load: " + schema.Cut(faults[name], 200),
-				Next: []schema.Call{schema.Next("docker_stack_config", "stack", name), schema.Next("docker_stacks", "stack", name)},
+				Next: slices.Concat(
+					[]schema.Call{schema.Next("docker_stack_config", "stack", name), schema.Next("docker_stacks", "stack", name)},
+					schema.Each(stacks[name].project.Files, func(file string) schema.Call { return schema.Next("host_file_read", "path", file) }),
+				),
 			})
 		}
 	}
@@ -57,13 +61,8 @@ func containerProblems(ctx context.Context, r reader, list []container.Summary) 
 	report := schema.Report{Skipped: skipped, Healthy: map[string]int{"containers": 0}}
 	for i, s := range statuses {
 		name := nameOf(list[i])
-		next := []schema.Call{schema.Next("docker_inspect", "container", name), schema.Next("docker_logs", "container", name)}
-		// A program that ends by itself has usually said why.
-		if s.crashed || strings.Contains(s.Problem, "restart") && !strings.HasPrefix(s.Problem, "cut off") && !strings.Contains(s.Problem, "OOM") {
-			slices.Reverse(next)
-		}
 		if s.Problem != "" {
-			next = append(next, schema.Next("docker_containers", "name", name))
+			next := append(s.firstCalls(name), schema.Next("docker_containers", "name", name))
 			report.Problems = append(report.Problems, schema.Problem{Severity: s.severity, Kind: "container", Name: name, Facts: s.Problem, Next: next})
 		} else if s.State == "running" && !s.unread {
 			report.Healthy["containers"]++

@@ -20,6 +20,7 @@ type stackDetail struct {
 	RecordedAt  time.Time        `json:"rollback_to" help:"The time of the record that docker_stack_rollback returns to"`
 	Files       []stackFile      `json:"files"`
 	Skipped     []schema.Skipped `json:"skipped,omitempty"`
+	schema.Leads
 }
 
 type serviceDiff struct {
@@ -49,6 +50,7 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	switch {
 	case schema.Is(err, schema.Failed):
 		d.Loads, d.Error = new(false), schema.AsError(err).Reason()
+		d.Leads = stackLeads(ctx, d)
 		return d, nil
 	case schema.Is(err, schema.Conflict):
 		d.Error = schema.AsError(err).Reason()

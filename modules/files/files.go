@@ -3,8 +3,10 @@ package files
 
 import (
 	"context"
+	"slices"
 
 	"labhand/backends/files"
+	"labhand/backends/leads"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -22,6 +24,7 @@ type reader interface {
 	Check(ctx context.Context, d files.Draft) (notes []string, err error)
 	OwnerIDs(ctx context.Context, owner string) (uid, gid string, err error)
 	Settings(ctx context.Context) ([]files.Entry, error)
+	Leads() leads.Finder
 	Findings(ctx context.Context) ([]schema.Finding, error)
 }
 
@@ -37,11 +40,14 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 		}
 	}
 
-	schema.Read(m, "host_file_list", "List a directory, with owners and modes.", list).
+	readable := func(target string, args map[string]string) bool {
+		return slices.ContainsFunc(hosts, func(h machine.Host) bool { return h.Name == target && access.On(h).MayRead(args["path"]) })
+	}
+	schema.Read(m, "host_file_list", "List a directory, with owners and modes.", list).Within(readable).
 		Keywords("ls, folder contents, directory listing, who owns a file, file permissions, stat, modified time, browse")
-	schema.Read(m, "host_file_read", "Read a file's lines. Logs from the end.", read).
+	schema.Read(m, "host_file_read", "Read a file's lines. Logs from the end.", read).Within(readable).
 		Keywords("cat, tail, head, less, view config file, /var/log, /etc, log file, rotated gz, zcat, nginx error.log")
-	schema.Read(m, "host_file_search", "Find lines in the files under a directory.", search).
+	schema.Read(m, "host_file_search", "Find lines in the files under a directory.", search).Within(readable).
 		Keywords("grep -r, find text in files, which file mentions, where is a setting, ripgrep, search configs")
 	schema.Critical(m, "host_file_edit", "Replace text that occurs once in a file.", planEdit, write).
 		Keywords("sed, nano, vim, fix typo, change config file, edit compose file, edit .env, edit unit file, modify setting")
@@ -56,6 +62,7 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 	schema.Checks(m, func(ctx context.Context, r reader) ([]schema.Finding, error) { return r.Findings(ctx) })
 	m.Slice("files", "host_file_list host_file_read host_file_search host_file_edit host_file_create host_file_restore host_file_permissions")
 	m.Slice("stacks", "host_file_read host_file_edit host_file_create")
+	m.Slice("repair", "host_file_list host_file_read host_file_edit host_file_permissions")
 	m.Slice("triage", "host_file_read host_file_list")
 	m.Words = "file files path"
 	return m.Module

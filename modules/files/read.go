@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"labhand/backends/files"
+	"labhand/backends/leads"
 	"labhand/schema"
 )
 
@@ -69,6 +70,7 @@ type lineRow struct {
 type lineList struct {
 	schema.Stream[lineRow]
 	Path string `json:"path" help:"With links resolved"`
+	schema.Leads
 }
 
 func read(ctx context.Context, r reader, in readInput) (lineList, error) {
@@ -78,7 +80,13 @@ func read(ctx context.Context, r reader, in readInput) (lineList, error) {
 	}
 	fromEnd := in.From == "end" || in.From == "" && files.IsLog(p.Path)
 	lines, err := r.Read(ctx, p, files.Query{FromEnd: fromEnd, Contains: in.Contains, Limit: in.Limit, Cursor: in.Cursor})
-	return lineList{Path: p.Path, Stream: schema.Stream[lineRow]{
+	var calls []schema.Call
+	if fromEnd && in.Cursor == "" {
+		recent := lines.Lines[max(0, len(lines.Lines)-leads.RecentLines):]
+		calls = r.Leads().FromLog(ctx, schema.Each(recent, func(l files.Line) string { return l.Text }))
+		calls = schema.Where(calls, func(call schema.Call) bool { return call.Args["path"] != p.Path })
+	}
+	return lineList{Path: p.Path, Leads: schema.Suggest(ctx, calls...), Stream: schema.Stream[lineRow]{
 		Items: schema.Each(lines.Lines, func(l files.Line) lineRow { return lineRow{l.Number, l.Text} }),
 		More:  lines.Cursor != "", Cursor: lines.Cursor, CursorAt: lines.CursorAt, Newest: lines.FromEnd,
 	}}, err

@@ -24,6 +24,7 @@ type backend struct {
 	units  *systemd.Client
 
 	machine machine.Machine
+	local   bool
 	runner  runner
 	updates *cache[knownUpdates]
 	drives  *cache[knownDrives]

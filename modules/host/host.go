@@ -3,6 +3,7 @@ package host
 
 import (
 	"context"
+	"net/netip"
 	"time"
 
 	"labhand/backends/cron"
@@ -52,6 +53,8 @@ type reader interface {
 	Backups() map[string]machine.BackupConfig
 	NewestBackup(ctx context.Context, c machine.BackupConfig) (linux.Backup, error)
 	BackupLeads(ctx context.Context, words ...string) []schema.Call
+	HasAddress(ctx context.Context, address netip.Addr) (bool, error)
+	Publisher(ctx context.Context, port uint16, orStopped bool) (name string, runs bool)
 	Leads() leads.Finder
 	MountLeads(ctx context.Context, point string) []schema.Call
 }
@@ -68,7 +71,7 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 			m.AddTarget(h.Name, h.Address(), h.Config.TargetConfig, func() (reader, backend, error) {
 				b := backend{
 					Host: linux.New(h.Machine, h.Config.Deadline()), units: systemd.New(h.Machine),
-					machine: h.Machine, runner: detached.Runner{Machine: h.Machine}, backups: h.Config.Backups,
+					machine: h.Machine, local: h.IsLocal(), runner: detached.Runner{Machine: h.Machine}, backups: h.Config.Backups,
 					updates: newCache[knownUpdates]("updates", h, store), drives: newCache[knownDrives]("drives", h, store),
 				}
 				if h.Offers("docker") {
@@ -117,6 +120,7 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 	schema.Problems(m, "host_ups", upsProblems)
 	schema.Lookup(m, "host_status", lookupHost)
 	schema.Lookup(m, "host_ports", lookupListeners)
+	schema.Servers(m, "host_ports", serverCalls)
 	schema.Inventory(m, "host_status", inventory)
 	schema.Survey(m, "host_disks", surveyDisks)
 	schema.Survey(m, "host_status", surveyStatus)
@@ -131,6 +135,7 @@ func NewWithStore(hosts []machine.Host, store Store) *schema.Module {
 func declareSlices(m *schema.Module) {
 	m.Slice("host", "host_status host_disks host_dir_sizes host_processes host_ports host_cron host_updates host_reboot")
 	m.Slice("upkeep", "host_dir_sizes host_drives host_backups host_ups host_cron host_updates host_updates_refresh host_upgrade")
+	m.Slice("repair", "host_dir_sizes host_ports")
 }
 
 // scaled divides a value that may be unknown.

@@ -40,7 +40,7 @@ func diskProblems(ctx context.Context, r reader) (schema.Report, error) {
 		})
 	}
 	for _, row := range rows.Items {
-		next := []schema.Call{row.next(), schema.Next("host_disks")}
+		next := []schema.Call{row.next(), schema.Next("host_disks"), schema.Next("host_file_list", "path", row.Mount)}
 		if row.Problem != "" {
 			explained["the size of "+row.Mount] = true
 			report.Problems = append(report.Problems, schema.Problem{Severity: row.severity, Kind: "disk", Name: row.Mount, Facts: row.Problem, Next: next})

@@ -2,6 +2,8 @@ package network
 
 import (
 	"context"
+	"net/http"
+	"net/netip"
 	"time"
 
 	"labhand/backends/network"
@@ -32,6 +34,7 @@ type fetched struct {
 	ResponseMS  *float64         `json:"response_ms"`
 	TotalMS     *float64         `json:"total_ms"`
 	Skipped     []schema.Skipped `json:"skipped,omitempty"`
+	schema.Leads
 }
 
 func checkURL(ctx context.Context, r reader, in httpInput) (fetched, error) {
@@ -72,5 +75,29 @@ func checkURL(ctx context.Context, r reader, in httpInput) (fetched, error) {
 	if schema.Is(last.Err, schema.Unavailable) {
 		result.Skipped = []schema.Skipped{{Source: "the web server", Reason: "DNS is not answering, so it may well be up."}}
 	}
+	result.Leads = urlLeads(ctx, last, result)
 	return result, nil
+}
+
+// urlLeads looks behind a request that went wrong, if a configured host has its address.
+func urlLeads(ctx context.Context, last network.Hop, result fetched) schema.Leads {
+	host, port, err := network.ParseEndpoint(last.URL.Scheme+"://"+last.URL.Host, 443)
+	if err != nil || result.FailedPhase == "" && (last.Status < http.StatusBadRequest || last.Status == http.StatusUnauthorized) {
+		return schema.Leads{}
+	}
+	address := last.Target.Address()
+	if !address.IsValid() {
+		return schema.Suggest(ctx, schema.Next("dns_lookup", "name", host.String()))
+	}
+	var calls []schema.Call
+	if last.Certificate != nil && last.Certificate.Fault != "" {
+		if next := schema.Suggest(ctx, schema.Next("tls_check", "targets", host.WithPort(port))).Next; next != nil {
+			calls = append(calls, *next)
+		}
+	}
+	calls = append(calls, schema.ServerCalls(ctx, netip.AddrPortFrom(address, port))...)
+	if len(calls) == 0 && result.FailedPhase == "connect" {
+		return schema.Suggest(ctx, schema.Next("net_ping", "target", host.String()), schema.Next("lab_find", "query", address.String()))
+	}
+	return schema.LeadsOf(calls)
 }

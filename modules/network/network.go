@@ -109,7 +109,7 @@ func New(config network.Config, store Store) *schema.Module {
 }
 
 func declareSlices(m *schema.Module) {
-	m.Slice("triage oncall", "http_check")
+	m.Slice("triage oncall repair", "http_check")
 	m.Slice("network", "net_discover net_scan net_ping net_trace net_port_check dns_lookup dns_compare tls_check http_check net_baseline_save net_wake")
 }
 

@@ -12,9 +12,6 @@ import (
 	"labhand/schema"
 )
 
-// recentLines is how far back a log's complaints still count.
-const recentLines = 20
-
 // next lists the calls that tell most about a unit with this fault.
 func (f fault) next(a account, unit string) []schema.Call {
 	calls := []schema.Call{a.call("systemd_logs", unit), a.call("systemd_unit", unit)}
@@ -45,7 +42,7 @@ func unitLeads(ctx context.Context, r reader, a account, u systemd.Unit, d unitD
 // logLeads follows the newest lines of a unit, or of the host if u is empty.
 func logLeads(ctx context.Context, r reader, a account, u systemd.Unit, lines []logLine) schema.Leads {
 	var texts []string
-	for _, line := range lines[max(0, len(lines)-recentLines):] {
+	for _, line := range lines[max(0, len(lines)-leads.RecentLines):] {
 		// What a service complained of before it came up has been dealt with.
 		if u.ActiveState != "active" || !line.Time.Before(u.Started) || diagnose(u, time.Now()).facts != "" {
 			texts = append(texts, line.Text)

@@ -245,7 +245,7 @@
     rm -f /etc/apt/sources.list.d/*
     echo 'deb [trusted=yes arch=all] copy:/srv/apt lab-security main' >/etc/apt/sources.list
     apt-get update -qq
-  row: {kind: updates, name: lab}
+  row: {kind: updates, name: packages}
   cure:
     - {tool: host_upgrade, args: {only: security}}
   check: says 1.1 dpkg-query -W libfoo-ssl
