@@ -30,6 +30,14 @@ func (c *Client) Files(ctx context.Context, u Unit) ([]machine.File, error) {
 	return files, err
 }
 
+// Origin is the file that a generator made the unit from, such as /etc/fstab, if it did.
+func (u Unit) Origin() string {
+	if u.FileState != "generated" || strings.HasPrefix(u.SourcePath, "/proc/") {
+		return ""
+	}
+	return u.SourcePath
+}
+
 // envFileLimit is how long an environment file may take. One on a mount that hangs never comes.
 const envFileLimit = 2 * time.Second
 

@@ -15,7 +15,7 @@ type Unit struct {
 	Name, Description                           string
 	Names                                       []string
 	LoadState, LoadError, ActiveState, SubState string
-	FileState, FragmentPath                     string
+	FileState, FragmentPath, SourcePath         string
 	DropInPaths                                 []string
 	NeedDaemonReload, CanReload, HasJob         bool
 	RefuseManualStart, RefuseManualStop         bool
@@ -100,7 +100,7 @@ func (c *Client) Unit(ctx context.Context, name string) (Unit, error) {
 		Name: p.text("Id"), Names: p.names("Names"), Description: p.text("Description"),
 		LoadState: p.text("LoadState"), LoadError: at[string](get[[]any](p, "LoadError"), 1),
 		ActiveState: p.text("ActiveState"), SubState: p.text("SubState"), Since: p.time("StateChangeTimestamp"),
-		FileState: p.text("UnitFileState"), FragmentPath: p.text("FragmentPath"), DropInPaths: get[[]string](p, "DropInPaths"),
+		FileState: p.text("UnitFileState"), FragmentPath: p.text("FragmentPath"), SourcePath: p.text("SourcePath"), DropInPaths: get[[]string](p, "DropInPaths"),
 		NeedDaemonReload: get[bool](p, "NeedDaemonReload"), CanReload: get[bool](p, "CanReload"),
 		RefuseManualStart: get[bool](p, "RefuseManualStart"), RefuseManualStop: get[bool](p, "RefuseManualStop"),
 		HasJob:     at[uint32](get[[]any](p, "Job"), 0) != 0,

@@ -1,6 +1,7 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -46,6 +47,8 @@ func addHiddenData(ctx context.Context, r reader, plan *schema.Plan[job], dir st
 
 // sourcesOf binds a plan to the unit's files, as far as they can be read.
 func sourcesOf(ctx context.Context, r reader, u systemd.Unit) (sources []schema.Object) {
+	// A generated file is made anew at each daemon-reload, from the one that is edited.
+	u.FragmentPath = cmp.Or(u.Origin(), u.FragmentPath)
 	files, _ := r.Files(ctx, u) // the job needs none of them
 	for _, file := range files {
 		if file.Err == nil {

@@ -58,6 +58,8 @@ func logLeads(ctx context.Context, r reader, a account, u systemd.Unit, lines []
 	switch {
 	case u.Result == "oom-kill" || u.ActiveState == "inactive" && slices.ContainsFunc(texts, func(text string) bool { return strings.HasPrefix(text, "Dependency failed") }):
 		calls = append([]schema.Call{a.call("systemd_unit", u.Name)}, calls...)
+	case diagnose(u, time.Now()).facts != "" && u.Origin() != "":
+		calls = append(calls, schema.Next("host_file_read", "path", u.Origin()), a.call("systemd_unit_file", u.Name), a.call("systemd_unit", u.Name))
 	case diagnose(u, time.Now()).facts != "" && u.FragmentPath != "":
 		calls = append(calls, a.call("systemd_unit_file", u.Name), a.call("systemd_unit", u.Name))
 	case diagnose(u, time.Now()).facts != "":
