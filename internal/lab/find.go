@@ -22,10 +22,15 @@ type match struct {
 	Next  *schema.Call `json:"next"`
 }
 
-func find(ctx context.Context, _ *config.Config, in findInput) (schema.Page[match], error) {
+type matchList struct {
+	schema.Page[match]
+	Next *schema.Call `json:"next" help:"That of the best match"`
+}
+
+func find(ctx context.Context, _ *config.Config, in findInput) (matchList, error) {
 	query := strings.TrimSpace(in.Query)
 	if err := schema.Touch(ctx, schema.Object{Name: query}); err != nil {
-		return schema.Page[match]{}, err
+		return matchList{}, err
 	}
 	all := look.Gather(ctx, schema.TopicLookup, schema.Question{Query: query})
 	var exact, partial []match
@@ -39,5 +44,9 @@ func find(ctx context.Context, _ *config.Config, in findInput) (schema.Page[matc
 			}
 		}
 	}
-	return schema.List(append(exact, partial...), all.Skipped()...), all.Blind()
+	list := matchList{Page: schema.List(append(exact, partial...), all.Skipped()...)}
+	if len(list.Items) > 0 {
+		list.Next = list.Items[0].Next
+	}
+	return list, all.Blind()
 }
