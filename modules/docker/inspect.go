@@ -29,6 +29,7 @@ type containerDetail struct {
 	Created       time.Time        `json:"created"`
 	Started       time.Time        `json:"started"`
 	Finished      time.Time        `json:"finished"`
+	HealthCommand []string         `json:"health_command,omitempty"`
 	HealthLog     []healthCheck    `json:"health_log,omitempty" help:"Newest first"`
 	MemoryLimitMB float64          `json:"memory_limit_mb,omitempty" help:"Absent if there is none, like the other limits"`
 	CPULimit      float64          `json:"cpu_limit,omitempty" help:"In cores"`
@@ -83,6 +84,10 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 		MemoryLimitMB: schema.MB(host.Memory), CPULimit: float64(host.NanoCPUs) / 1e9,
 		Command: redactor.Args(slices.Concat(c.Config.Entrypoint, c.Config.Cmd)), User: c.Config.User, Privileges: privileges(host),
 		Ports: portsOf(docker.Bindings(c)), Networks: attachments(c), Mounts: mounts(c), LogDriver: host.LogConfig.Type, Labels: labels(c, clean),
+	}
+	if check := c.Config.Healthcheck; check != nil && len(check.Test) > 1 {
+		// The first word says only whether a shell runs it.
+		d.HealthCommand = redactor.Args(check.Test[1:])
 	}
 	if host.CPUQuota > 0 && host.CPUPeriod > 0 {
 		d.CPULimit = schema.Round(float64(host.CPUQuota) / float64(host.CPUPeriod))

@@ -13,7 +13,7 @@ import (
 )
 
 // A problem is looked into in one order: the container's log and its setup, whichever tells more
-// first, and then its stack's files. Each tool suggests what comes after it, so next never circles.
+// first, and then its stack's files. Each tool suggests what comes after it first.
 
 // logTellsMost reports whether the program ended by itself, and so has usually said why.
 func (s status) logTellsMost() bool {
@@ -81,6 +81,8 @@ func logLeads(ctx context.Context, r reader, c container.InspectResponse, rows [
 		calls = slices.Concat(ailingPeers(ctx, r, c), onward, []schema.Call{schema.Next("docker_networks")}, calls)
 	case s.Problem != "":
 		calls = append(calls, onward...)
+	default:
+		calls = append(calls, onward[0])
 	}
 	return schema.Suggest(ctx, calls...)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"labhand/backends/docker"
+	"labhand/backends/leads"
 	"labhand/schema"
 )
 
@@ -22,7 +23,13 @@ type logEngine struct {
 }
 
 func (logEngine) Inspect(context.Context, string) (container.InspectResponse, error) {
-	return container.InspectResponse{Config: &container.Config{}}, nil
+	return container.InspectResponse{Config: &container.Config{}, State: &container.State{}, HostConfig: &container.HostConfig{}}, nil
+}
+
+func (logEngine) Now() time.Time { return time.Now() }
+
+func (logEngine) Leads(context.Context, container.InspectResponse) leads.Finder {
+	return leads.Finder{}
 }
 
 func (e logEngine) Logs(_ context.Context, q docker.LogQuery, emit func(docker.LogLine)) (entries int, _ error) {

@@ -68,6 +68,8 @@ func listPorts(ctx context.Context, r reader, in portsInput) (portList, error) {
 	var calls []schema.Call
 	for _, row := range page.Items {
 		if in.Port != 0 && row.Process == "docker-proxy" {
+			name, _ := r.Publisher(ctx, uint16(row.Port), false)
+			calls = append(calls, ownerLeads("", name)...)
 			calls = append(calls, schema.Next("lab_find", "query", strconv.Itoa(row.Port)))
 		} else if in.Port != 0 {
 			calls = append(calls, ownerLeads(row.Unit, row.Container)...)

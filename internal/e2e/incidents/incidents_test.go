@@ -165,20 +165,21 @@ func trace(t *testing.T, agent *rig.Agent, row jsontree.Value, words []string) b
 		return reply
 	}
 	read, next := string(row.JSON()), row.Get("next")
-	for calls := 0; ; calls++ {
-		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(read), strings.ToLower(word)) }) {
-			return true
-		}
-		if calls == maxCalls || next.IsNull() {
-			t.Logf("next does not lead to %q", words)
-			return false
-		}
+	found := func() bool {
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(read), strings.ToLower(word)) })
+	}
+	// The row's own call is tried even if the row says it all.
+	for calls := 0; calls < maxCalls && !next.IsNull() && (calls == 0 || !found()); calls++ {
 		reply := call(next)
 		read, next = read+reply.Text, reply.JSON.Get("next")
 		for _, other := range reply.JSON.Get("also").Items {
 			call(other)
 		}
 	}
+	if !found() {
+		t.Logf("next does not lead to %q", words)
+	}
+	return found()
 }
 
 func TestAllIncidentsFitInOneConfig(t *testing.T) {

@@ -32,7 +32,7 @@
 - name: proxy-502
   complaint: http://photos.lab says "502 Bad Gateway".
   cause: The proxy passes to port 2238, and the app listens on 2283.
-  words: [Connection refused, "127.0.0.1:2238"]
+  words: [Connection refused, "127.0.0.1:2238", '"port":2283']
   config: {network: {watch: ["http://photos.lab"]}}
   scene: |
     daemon photos "$(web 2283)"

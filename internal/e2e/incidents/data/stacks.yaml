@@ -69,7 +69,7 @@
 - name: wrong-container-port
   complaint: I installed Linkding, and http://links.lab:8204 gives an empty reply.
   cause: The published port leads to 80, and the app listens on 9090.
-  words: [listening on 9090, "8204"]
+  words: [listening on 9090, "8204:80"]
   config: {network: {watch: ["http://links.lab:8204"]}}
   scene: |
     name links.lab
@@ -83,6 +83,23 @@
     - {tool: host_file_edit, args: {path: /opt/stacks/linkding/compose.yaml, old: "8204:80", new: "8204:9090"}}
     - {tool: docker_stack_up, args: {stack: linkding}}
   check: serves links.lab:8204
+
+- name: port-taken-by-container
+  complaint: I added Dozzle from its example file, and it does not start.
+  cause: Another container already publishes that port.
+  words: [already allocated, adminer]
+  scene: |
+    [[ $(docker images -q app:1) ]] || image app:1
+    docker run -d --name adminer -p 8208:80 app:1 >/dev/null
+    ! stack dozzle 2>/dev/null <<'Y'
+    services:
+      app: {image: "app:1", restart: unless-stopped, ports: ["8208:80"]}
+    Y
+  row: {kind: container, name: dozzle-app-1}
+  cure:
+    - {tool: host_file_edit, args: {path: /opt/stacks/dozzle/compose.yaml, old: "8208", new: "8209"}}
+    - {tool: docker_stack_up, args: {stack: dozzle}}
+  check: serves localhost:8208 && serves localhost:8209
 
 - name: bad-update
   complaint: Paperless has been down since you updated it.
