@@ -49,7 +49,7 @@ func TestOnlyFilesThatExistAreSuggested(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	finder := Finder{machine.Hosts(map[string]machine.Config{"local": {}})[0].Machine}
+	finder := Finder{Machine: machine.Hosts(map[string]machine.Config{"local": {}})[0].Machine}
 	calls := append(finder.Logs(t.Context(), dir+"/gone.log", dir), finder.FromLog(t.Context(), []string{
 		"unknown directive in " + dir + "/site.conf:12", "cannot open " + dir + "/gone.conf", "file " + dir + "/main.conf test failed",
 	})...)
