@@ -25,7 +25,7 @@ func New(cfg *config.Config) *schema.Module {
 	schema.Write(m, "lab_silence", "Send no alerts about one name for a while.", planSilence, setSilence).
 		Keywords("mute, snooze, quiet, stop alerting, suppress notifications, maintenance mode, known problem, acknowledge alert")
 	m.Slice("upkeep", "lab_overview lab_trend lab_silence")
-	m.Slice("repair", "lab_overview")
+	m.Slice("repair", "lab_overview lab_logs")
 	m.Slice("oncall", "lab_logs")
 	m.Slice("triage oncall", "lab_overview lab_find lab_timeline")
 	return m.Module

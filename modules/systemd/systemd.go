@@ -103,7 +103,7 @@ func New(hosts []machine.Host) *schema.Module {
 func declareSlices(m *schema.Module) {
 	m.Slice("triage oncall", "systemd_unit systemd_logs")
 	m.Slice("upkeep", "systemd_timers systemd_boots systemd_journal_vacuum")
-	m.Slice("repair", "systemd_unit systemd_logs systemd_stop systemd_restart systemd_daemon_reload")
+	m.Slice("repair", "systemd_unit systemd_logs systemd_restart systemd_daemon_reload")
 	m.Slice("oncall", "systemd_start systemd_restart")
 	m.Slice("systemd", "systemd_units systemd_unit systemd_unit_file systemd_timers systemd_logs systemd_boots systemd_start systemd_stop",
 		"systemd_restart systemd_reload systemd_enable systemd_disable systemd_reset_failed systemd_daemon_reload")
