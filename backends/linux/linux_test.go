@@ -64,6 +64,12 @@ md1 : active raid5 sde[3] sdd[1](F) sdc[0]
 md2 : inactive sdf[0](S)
       1000 blocks super 1.2
 
+md3 : active raid1 sdg1[1] sdh1[0]
+      1000 blocks super 1.2 [3/2] [UU_]
+
+md9 : active raid1 sda4[0] sdb4[1]
+      458880 blocks super 1.0 [12/2] [UU__________]
+
 unused devices: <none>`,
 	}).Disks(t.Context())
 	equal(t, err, nil)
@@ -71,8 +77,19 @@ unused devices: <none>`,
 		{Name: "md0", Kind: "raid1", State: "active", Healthy: true},
 		{Name: "md1", Kind: "raid5", State: "degraded, 2 of 3 devices", Failed: []string{"sdd"}, Activity: "recovery 12.6%"},
 		{Name: "md2", Kind: "raid", State: "inactive"},
+		{Name: "md3", Kind: "raid1", State: "degraded, 2 of 3 devices"}, {Name: "md9", Kind: "raid1", State: "active", Healthy: true},
 		{Name: "rpool", Kind: "zfs", State: "online", Healthy: true}, {Name: "tank", Kind: "zfs", State: "degraded"},
 	})
+}
+
+func TestTheCacheOfZFSIsAvailableAndAnImpossibleTemperatureIsNone(t *testing.T) {
+	s, err := hostWith(t, map[string]string{
+		"/proc/meminfo": "MemTotal: 1000 kB\nMemAvailable: 10 kB\n", arcFile: "name type data\nc_min      4    102400\nsize       4    819200\n",
+		"/sys/class/hwmon/hwmon0/name": "board", "/sys/class/hwmon/hwmon0/temp1_input": "46000", "/sys/class/hwmon/hwmon0/temp2_input": "3892313000",
+	}).Status(t.Context())
+	equal(t, err, nil)
+	equal(t, *s.MemoryAvailable, 710.0*1024)
+	equal(t, s.Sensors, []Sensor{{Name: "board temp1", Celsius: 46}})
 }
 
 func TestABtrfsThatLacksADeviceIsDegraded(t *testing.T) {

@@ -59,7 +59,11 @@ func listBackups(ctx context.Context, r reader, _ struct{}) (backupList, error) 
 	if len(r.Backups()) == 0 {
 		return backupList{}, schema.Absent("no backups are listed for this host").Hint("The operator lists them under hosts.%s.backups", schema.TargetOf(ctx))
 	}
-	list := backupList{Page: backupRows(ctx, r)}
+	page, err := backupRows(ctx, r)
+	if err != nil {
+		return backupList{}, err
+	}
+	list := backupList{Page: page}
 	if worst := list.Items[0]; worst.Problem != "" {
 		words := []string{worst.Path, worst.Name, strings.Replace(worst.Kind, "path", "dump", 1), "backup"}
 		list.Leads = schema.Suggest(ctx, append(r.BackupLeads(ctx, words...), schema.Next("systemd_timers"), schema.Next("host_cron"))...)
@@ -67,7 +71,10 @@ func listBackups(ctx context.Context, r reader, _ struct{}) (backupList, error) 
 	return list, nil
 }
 
-func backupRows(ctx context.Context, r reader) (page schema.Page[backupRow]) {
+func backupRows(ctx context.Context, r reader) (page schema.Page[backupRow], _ error) {
+	if _, err := r.Identity(ctx); err != nil {
+		return page, err
+	}
 	// One that hangs must not cost the others their answer.
 	ctx, cancel := schema.Sooner(ctx, time.Second)
 	defer cancel()
@@ -88,7 +95,7 @@ func backupRows(ctx context.Context, r reader) (page schema.Page[backupRow]) {
 		return cmp.Or(slices.Index(ranks, a.Status)-slices.Index(ranks, b.Status), strings.Compare(a.Name, b.Name))
 	}
 	schema.Sort(page.Items, page.Order)
-	return page
+	return page, nil
 }
 
 func judgeBackup(ctx context.Context, name string, c machine.BackupConfig, b linux.Backup) backupRow {
@@ -111,7 +118,10 @@ func judgeBackup(ctx context.Context, name string, c machine.BackupConfig, b lin
 }
 
 func backupProblems(ctx context.Context, r reader) (schema.Report, error) {
-	page := backupRows(ctx, r)
+	if len(r.Backups()) == 0 {
+		return schema.Report{}, nil
+	}
+	page, err := backupRows(ctx, r)
 	report := schema.Report{Healthy: map[string]int{}, Skipped: page.Skipped}
 	for _, row := range page.Items {
 		if row.Status == "fresh" {
@@ -122,5 +132,5 @@ func backupProblems(ctx context.Context, r reader) (schema.Report, error) {
 			})
 		}
 	}
-	return report, nil
+	return report, err
 }

@@ -22,6 +22,7 @@ func TestHost(t *testing.T) {
 		{"without Docker a container goes by its id", containerID},
 		{"next leads from the overview to the cause", waysToTheCause},
 		{"the overview knows what should be up", upkeepProblems},
+		{"drives, backups and UPSs reach the overview", gearProblems},
 		{"busybox crond's jobs are listed", busyboxCron},
 		{"an upgrade says what it reaches, and why it can't run or failed", upgradeFaults},
 		{"a dead mount hangs nothing", deadMount},

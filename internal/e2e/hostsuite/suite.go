@@ -22,7 +22,7 @@ func Suite(boot rig.Booter) contract.Suite {
 		w.lab = boot(t)
 		plant(t, w.lab)
 		return contract.World{
-			Setup: w.lab.Setup(rig.Host{}), Break: w.breakHost, DeadTarget: `hosts: {dead: {ssh: "127.0.0.1:1"}}`,
+			Setup: w.lab.Setup(rig.Host{Keys: backupKeys}), Break: w.breakHost, DeadTarget: `hosts: {dead: {ssh: "127.0.0.1:1"}}`,
 			Snapshot: func(t *testing.T) string {
 				return w.lab.Sh(t, "systemctl show -P ActiveState multi-user.target shop; ls -R /mnt/fine; cat /var/lib/apt/lists/*Packages* | cksum; "+labVersions)
 			},
@@ -43,29 +43,31 @@ func Suite(boot rig.Booter) contract.Suite {
 func plant(t *testing.T, lab *rig.Lab) {
 	lab.Sh(t, plantScript)
 	lab.Sh(t, upkeepScript)
+	lab.Sh(t, gearScript)
 	lab.Await(t, upkeepReady)
+	lab.Await(t, gearReady)
 	lab.Await(t, `test -e /run/fat && for port in 8080 8081 5353; do ss -Hltn sport = $port | grep . || exit 1; done`)
 }
 
 func (w *world) breakHost(_ *testing.T, fault contract.Fault) rig.Setup {
 	switch fault {
 	case contract.Down:
-		return w.lab.Setup(rig.Host{}).With(`hosts: {lab: {ssh: "127.0.0.1:1"}}`)
+		return w.lab.Setup(rig.Host{}).With(`hosts: {lab: {ssh: "127.0.0.1:1", ` + backupKeys + `}}`)
 	case contract.Hung:
 		silent := "127.0.0.1:2222"
 		if w.lab.Remote() {
 			silent = "10.99.0.2:2222"
 		}
-		return w.lab.Setup(rig.Host{Keys: "timeout: 1s"}).With(`hosts: {lab: {ssh: "` + silent + `"}}`)
+		return w.lab.Setup(rig.Host{Keys: "timeout: 1s"}).With(`hosts: {lab: {ssh: "` + silent + `", ` + backupKeys + `}}`)
 	default:
-		return w.lab.Setup(rig.Host{User: "plain"})
+		return w.lab.Setup(rig.Host{User: "plain", Keys: backupKeys})
 	}
 }
 
 // allCases keeps the reboot last.
 func (w *world) allCases() []contract.Case {
 	cases := w.cases()
-	return slices.Insert(cases, len(cases)-1, w.upkeepCases()...)
+	return slices.Insert(cases, len(cases)-1, slices.Concat(gearCases(), w.upkeepCases())...)
 }
 
 func (w *world) cases() []contract.Case {
