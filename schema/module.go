@@ -34,6 +34,9 @@ type Module struct {
 	Words string
 	// IsForeign is set for another server's module.
 	IsForeign bool
+	// FileAge says how long ago a file of a plan's Sources last changed. Without it, a step of
+	// lab_plan can't use a file that it had not read when the request was made.
+	FileAge func(ctx context.Context, target, path string) (time.Duration, error)
 
 	check func(ctx context.Context, reader any) ([]Finding, error)
 }

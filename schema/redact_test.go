@@ -26,11 +26,17 @@ func TestSecretsAreRemovedFromText(t *testing.T) {
 	}
 }
 
+func TestAQuoteThatEndsASentenceStays(t *testing.T) {
+	if got := schema.Text(t.Context(), `Run "login --password=s3cr3tVALUE". It may fail.`); got != `Run "login --password=[redacted]". It may fail.` {
+		t.Error(got)
+	}
+}
+
 func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	for _, text := range []string{
 		"Failed password for root from 192.0.2.1 port 22", "open /run/secrets/db_password: no such file or directory",
 		"PASSWORD_FILE=/run/secrets/db", "http://host:8080/users/me@example.com", "PWD=/root", "token_id=agent", "key=value", "docker run -p 80:80 web",
-		"nginx@sha256:0123", "--no-password --verbose",
+		"nginx@sha256:0123", "--no-password --verbose", "api_key: missing",
 	} {
 		if got := schema.Text(t.Context(), text); got != text {
 			t.Errorf("%q became %q", text, got)

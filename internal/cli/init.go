@@ -27,6 +27,16 @@ const firstRules = `
 #   - {tool: [docker_stop, docker_stack_stop, docker_remove], target: "pihole*", action: deny, message: DNS must stay up.}
 `
 
+const proposedExtras = `
+# What must be up. With monitor, the service keeps watch and tells your channels: docs/monitor.md
+# expect: [jellyfin, backup.timer]
+# monitor: {every: 60s, digest: "08:00"}
+
+# Programs of your own, as tools: docs/commands.md
+# commands:
+#   restic_unlock: {description: Remove stale locks., run: [restic, -r, /srv/restic, unlock], tier: write}
+`
+
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write a first config from what is on this machine", Args: takes(0, 0),
@@ -45,7 +55,7 @@ func (a *app) initCommand() *cobra.Command {
 				}
 			}
 			_, stop := showProgress("looking at this machine")
-			text := "# labhand's config. docs/configuration.md explains every key.\n" + a.localHost(cmd.Context()) + ownNetworks() + firstRules
+			text := "# labhand's config. docs/configuration.md explains every key.\n" + a.localHost(cmd.Context()) + ownNetworks() + firstRules + proposedExtras
 			stop()
 			if err := writeNew(path, text); err != nil {
 				return err

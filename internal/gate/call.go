@@ -54,7 +54,7 @@ type attempt struct {
 	forApprover bool
 	dryRun      bool
 	// voided is the approved request that this call found to be void.
-	voided string
+	voided *state.Request
 }
 
 // Call takes a call through the gate.

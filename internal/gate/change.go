@@ -37,7 +37,8 @@ func (a *attempt) change(ctx context.Context) (json.RawMessage, error) {
 		if result, err := a.resume(ctx, request); !errors.Is(err, errVoid) {
 			return result, err
 		}
-		a.entry, a.voided = entry, request.ID
+		a.entry = entry
+		a.voided, _ = a.gate.Store.Request(request.ID) // it is only for a hint
 	}
 	p, err := a.propose(ctx)
 	if err != nil {
@@ -63,11 +64,17 @@ func (a *attempt) proposeOne(s *step) (proposal, error) {
 		Submission: state.Submission{
 			Request: state.Request{
 				Tool: r.Tool, Tier: r.Tier, Arguments: r.Arguments, Target: r.Target, Summary: r.Summary, Objects: r.Objects, Shown: r.Shown,
-				Binding: r.Binding, ChangeKey: key,
+				Binding: r.Binding, Sources: r.Sources, ChangeKey: key,
 			},
 			ChangeKeys: []string{key},
-			Holds: func(filed *state.Request) bool {
-				return filed.Binding == r.Binding || !filed.BindsAll && a.gate.showsNothingNew(s, filed)
+			Difference: func(filed *state.Request) string {
+				if filed.BindsAll {
+					return difference(filed.Step(), r)
+				}
+				if a.gate.showsNothingNew(s, filed) {
+					return ""
+				}
+				return "it was asked for under an earlier release, which showed less"
 			},
 		},
 		run: func(ctx context.Context, _ *state.Claim, request state.Request, entry state.Entry) outcome {
@@ -165,8 +172,8 @@ func (a *attempt) approvalRequired(r *state.Request) *schema.Error {
 		Hint("Request %s waits for the operator, and nothing has run", r.ID).
 		Hint("Ask them to %srun `labhand approve %s`%s", link, r.ID, code).
 		Hint("Then repeat this call, or wait with %s id=%s", JobTool, r.ID)
-	if a.voided != "" {
-		err = err.Hint("The earlier approval, of %s, is void, since the plan now reads otherwise", a.voided)
+	if a.voided != nil {
+		err = err.Hint("The earlier approval, of %s, is %s", a.voided.ID, a.voided.Standing())
 	}
 	return err
 }

@@ -78,5 +78,8 @@ func (a *attempt) preview(ctx context.Context) (json.RawMessage, error) {
 	default:
 		preview.Rule = fmt.Sprintf("none; the default for this %s tool", r.Tier)
 	}
+	if !v.action.Stricter(config.Notify) && !a.gate.Store.Affords(v.quotas) {
+		preview.Action, preview.Rule = config.Ask, preview.Rule+"; a max is used up"
+	}
 	return jsontree.From(preview).MapStrings(a.gate.Redactor.Known).JSON(), nil
 }

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"labhand/internal/state"
 	"labhand/schema"
@@ -11,6 +13,8 @@ import (
 // A step of a lab_plan may differ from what was shown by the work of earlier steps alone. So it is
 // planned just before and just after each step that may change it. Before, it must be as expected.
 // After, it becomes what is expected, if that work can explain the difference.
+
+const ageLimit = 30 * time.Second
 
 // overlap reports whether two lists of objects have a name in common.
 func overlap(a, b []schema.Object) bool {
@@ -54,6 +58,8 @@ func mayChange(earlier, later *step) bool {
 // expectation is what a later step's plan has to be.
 type expectation struct {
 	binding string
+	// foreign is the difference that the work of earlier steps does not explain.
+	foreign string
 	// These are of the last plan that succeeded. planned is false until there has been one.
 	planned bool
 	reached []schema.Object
@@ -64,7 +70,7 @@ type expectation struct {
 func expect(shown state.Step) expectation {
 	e := expectation{binding: shown.Binding, planned: !shown.Deferred, details: shown.Details, sources: shown.Sources}
 	if e.planned {
-		e.reached = append(schema.Each(shown.Effects, func(e schema.Effect) schema.Object { return e.Object }), shown.Objects...)
+		e.reached = reachedBy(shown)
 	}
 	return e
 }
@@ -74,11 +80,15 @@ func (e expectation) after(s *step) expectation {
 		e.binding = s.binding()
 		return e
 	}
-	return expectation{s.binding(), true, s.reached(), s.change.Details, s.change.Sources}
+	return expectation{binding: s.binding(), planned: true, reached: s.reached(), details: s.change.Details, sources: s.change.Sources}
 }
 
 // work is what the steps that have run have touched and made, by target.
-type work struct{ touched, made map[string][]schema.Object }
+type work struct {
+	touched, made map[string][]schema.Object
+	// asked is when the request was made.
+	asked time.Time
+}
 
 func (w *work) add(s *step) {
 	if w.touched == nil {
@@ -98,8 +108,8 @@ func named(objects []schema.Object, name string) (schema.Object, bool) {
 	return schema.Object{}, false
 }
 
-// explains reports whether a step's new plan can be put down to the work done.
-func (w *work) explains(before expectation, s *step) bool {
+// unexplained says what about a step's new plan can't be put down to the work done, if anything.
+func (w *work) unexplained(ctx context.Context, before expectation, s *step) string {
 	made, rewritten := w.made[s.target()], false
 	for _, source := range s.change.Sources {
 		was, known := named(before.sources, source.Name)
@@ -107,20 +117,46 @@ func (w *work) explains(before expectation, s *step) bool {
 		if i := slices.IndexFunc(made, func(o schema.Object) bool { return o.Name == source.Name || slices.Contains(o.Aliases, source.Name) }); i >= 0 {
 			rewritten, was, known = rewritten || made[i].ID != was.ID, made[i], true
 		}
-		if known && was.ID != source.ID {
-			return false
+		if !known {
+			if why := w.newerThanRequest(ctx, s, source.Name); why != "" {
+				return why
+			}
+		} else if was.ID != source.ID {
+			return source.Name + " has changed"
 		}
 	}
 	if s.fault != nil {
-		return true
+		return ""
 	}
 	ours := slices.Concat(w.touched[s.target()], made)
 	for _, o := range s.reached() {
 		if was, shown := named(before.reached, o.Name); (!shown || was.ID != o.ID) && !overlap(ours, []schema.Object{o}) {
-			return false
+			return newlyReached(o, shown)
 		}
 	}
-	return rewritten || !before.planned || s.tier != schema.TierCritical || lines(s.change.Details, ours) <= lines(before.details, ours)
+	if !rewritten && before.planned && s.tier == schema.TierCritical && lines(s.change.Details, ours) > lines(before.details, ours) {
+		return "its details have grown"
+	}
+	return ""
+}
+
+// newerThanRequest judges a file that no hash was taken of, such as the .env beside a Compose file
+// that a step has created. It has to be older than the request.
+func (w *work) newerThanRequest(ctx context.Context, s *step, path string) string {
+	unknown := "labhand can't tell whether " + path + " has changed since the request"
+	if s.tool.Module.FileAge == nil {
+		return unknown
+	}
+	ctx, cancel := context.WithTimeout(ctx, ageLimit)
+	defer cancel()
+	requestAge := time.Since(w.asked)
+	switch age, err := s.tool.Module.FileAge(ctx, s.target(), path); {
+	case err != nil:
+		return unknown + ": " + err.Error()
+	case age < requestAge:
+		return path + " has changed since the request"
+	}
+	return ""
 }
 
 // lines counts the lines of details that mention none of the objects. What a critical step would

@@ -43,6 +43,8 @@ func (g *Gate) idleFor(rule *config.Rule, t *schema.Tool) string {
 		return "rules see the call that " + t.Name + " passes on, so name that tool"
 	case t.Name == PlanTool && (!restricts(rule) && rule.Action != config.Notify && rule.Max.Count == 0 || len(rule.Object)+len(rule.Host) > 0):
 		return "each step is judged as a call of its own tool, so name those tools"
+	case len(rule.Args["reason"]) > 0 && !t.IsForeign():
+		return "rules do not see a reason, since it is the agent's own words"
 	case len(rule.Object) > 0 && t.IsForeign():
 		return "labhand does not know what " + t.Name + " touches, so match its args"
 	case len(rule.Object) > 0 && t.Tier == schema.TierRead && !seesObjects(t):

@@ -208,7 +208,7 @@ func (a *attempt) proposeSteps(ctx context.Context) (proposal, error) {
 		verdict: v, run: a.sequence(steps, steps[0], v.quotas),
 		Submission: state.Submission{
 			Request: request, ChangeKeys: append(keys, request.ChangeKey),
-			Holds: func(filed *state.Request) bool { return filed.Binding == request.Binding },
+			Difference: func(filed *state.Request) string { return firstDifference(filed.Steps, records) },
 		},
 	}, nil
 }
@@ -232,6 +232,8 @@ func (a *attempt) resumeSteps(ctx context.Context, request *state.Request) (prop
 	a.entry.Tier, a.entry.Summary = request.Tier, request.Summary
 	return proposal{
 		verdict: v, run: a.sequence(calls, first, nil),
-		Submission: state.Submission{Holds: func(filed *state.Request) bool { return filed.Steps[0].Binding == first.binding() }},
+		Submission: state.Submission{Difference: func(filed *state.Request) string {
+			return firstDifference(filed.Steps, []state.Step{a.gate.recordOf(first)})
+		}},
 	}, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"labhand/internal/gate"
 	"labhand/internal/gate/gatetest"
@@ -115,7 +116,7 @@ func TestAPlanWhoseFirstStepDiffersIsVoid(t *testing.T) {
 	w, arguments := newWorld(t, ""), steps("thing_stop web", "thing_stop db")
 	id := w.approve(w.call("lab_plan", arguments, asks)).ID
 	w.things.Create("web", "new")
-	w.call("lab_plan", arguments, asks+".*approval, of "+id+", is void")
+	w.call("lab_plan", arguments, asks+".*approval, of "+id+", is void.*in step 1, web has changed or been replaced")
 	w.ran("")
 }
 
@@ -149,7 +150,11 @@ func TestAStepMayDifferByTheWorkOfEarlierStepsAlone(t *testing.T) {
 }
 
 // files is a module that writes a note into a thing's file, from which the thing's plans are worked out.
-type files struct{ sync.Map }
+type files struct {
+	sync.Map
+	// changed has the times of the files that have changed since the test began.
+	changed sync.Map
+}
 
 func (f *files) source(thing string) schema.Object {
 	text, _ := f.LoadOrStore(thing, "old")
@@ -185,7 +190,12 @@ func withFiles(t *testing.T) (world, *files) {
 		p.Details = []schema.Detail{{Title: "Differences", Lines: []string{"+" + p.Sources[0].ID}, Diff: true}}
 		return nil
 	}
-	return world{T: t, Gate: gatetest.Gate(t, t.TempDir(), "", gatetest.Module(things), m.Module), things: things, caller: "ann"}, f
+	module := gatetest.Module(things)
+	module.FileAge = func(_ context.Context, _, path string) (time.Duration, error) {
+		at, _ := f.changed.LoadOrStore(path, time.Unix(0, 0))
+		return time.Since(at.(time.Time)), nil
+	}
+	return world{T: t, Gate: gatetest.Gate(t, t.TempDir(), "", module, m.Module), things: things, caller: "ann"}, f
 }
 
 func TestAnEditAndItsUseRunTogetherUnlessAStrangerEditsToo(t *testing.T) {
@@ -231,6 +241,15 @@ func TestAStepThatCannotBePlannedYetTouchesOnlyWhatEarlierStepsMade(t *testing.T
 		w.call("lab_plan", arguments, "2 thing_restart: not_run")
 		w.ran("")
 	}
+}
+
+func TestAStepThatCannotBePlannedYetUsesNoFileThatChangedAfterTheRequest(t *testing.T) {
+	arguments := steps("file_write new text", "thing_restart new")
+	w, f := withFiles(t)
+	w.approve(w.call("lab_plan", arguments, asks))
+	f.changed.Store("/env", time.Now())
+	w.call("lab_plan", arguments, "2 thing_restart: not_run.*/env has changed since the request")
+	w.ran("")
 }
 
 func TestFiftyStepsKeepTheirStatusesWithinTheBound(t *testing.T) {

@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,6 +108,19 @@ func TestADryRunShowsThePlanAndTheRuleAndFilesNothing(t *testing.T) {
 	}
 }
 
+func TestADryRunCountsWhatAMaxHasLeftAndSpendsNone(t *testing.T) {
+	w := newWorld(t, "rules: [{tool: thing_restart, action: auto, max: 2/1h}]")
+	for _, c := range []struct {
+		steps int
+		want  string
+	}{{3, `"action":"ask".*a max is used up`}, {2, `"action":"auto"`}, {2, `"action":"auto"`}} {
+		arguments := steps(slices.Repeat([]string{"thing_restart web"}, c.steps)...)
+		if got := text(w.view().DryRun(t.Context(), gate.Call{Caller: "ann", Tool: "lab_plan", Arguments: []byte(arguments)})); !regexp.MustCompile(c.want).MatchString(got) {
+			t.Errorf("%d steps give %s", c.steps, got)
+		}
+	}
+}
+
 func TestAMaxHoldsUnderAnyOfAnObjectsNames(t *testing.T) {
 	for name, thing := range map[string]string{"ssh": `{"thing":"ssh.service"}`, "ssh.service": `{"thing":"ssh"}`, "app": web} {
 		w := newWorld(t, `rules: [{target: `+name+`, action: auto, max: 1/1h}, {target: "*", action: auto}]`)
@@ -122,6 +136,7 @@ func TestCheckNamesEachRuleThatCannotHold(t *testing.T) {
 		`rules: [{tool: [tool_call, thing_stop], action: deny}]`:                                                               `rules\[0\] has no effect on tool_call: rules see the call.*`,
 		`rules: [{tool: lab_plan, action: auto}]`:                                                                              `.* on lab_plan: each step is judged.*`,
 		`rules: [{tool: "*_delete", action: notify}]`:                                                                          `.* on \*_delete: a critical change always needs approval\.`,
+		`rules: [{tool: thing_stop, args: {reason: "*urgent*"}, action: deny}]`:                                                `.*rules do not see a reason.*`,
 		`rules: [{tool: thing_list, object: web, action: deny}]`:                                                               `.*takes no rows out of a list\.`,
 		`rules: [{tool: thing_stop, action: auto}, {tool: thing_stop, object: "w*", action: deny}]`:                            `rules\[1\] has no effect: rules\[0\].*`,
 		`rules: [{tool: thing_stop, object: web, action: auto}, {object: web, action: deny}]`:                                  `rules\[0\] has no effect: rules\[1\].*without a wildcard.*`,

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -47,7 +48,7 @@ func (a *attempt) sequence(calls []*step, first *step, paid []state.Quota) runne
 		defer func() { a.gate.record(ended(entry, a.started, o.err)) }()
 		defer schema.Recover(&o.err)
 		request.Steps = slices.Clone(request.Steps)
-		q := &sequence{attempt: a, claim: claim, request: request, line: entry, paid: paid, expected: schema.Each(request.Steps, expect)}
+		q := &sequence{attempt: a, claim: claim, request: request, line: entry, paid: paid, expected: schema.Each(request.Steps, expect), work: work{asked: request.Created}}
 		for i, call := range calls {
 			args := call.args
 			args.Target = request.Steps[i].Target
@@ -125,7 +126,10 @@ func (q *sequence) admit(i int, s *step) error {
 	case q.request.Approver == "" && (unpaid || s.verdict.action.Stricter(config.Action(q.line.Decision))):
 		return schema.Errorf(schema.Conflict, "the rules no longer let it run unasked")
 	case s.binding() != q.expected[i].binding:
-		return schema.Errorf(schema.Conflict, "it differs from what was shown, by more than the work of earlier steps. It would now be: %s", q.brief(s))
+		shown := q.request.Steps[i]
+		shown.Sources = q.expected[i].sources
+		return schema.Errorf(schema.Conflict, "it differs from what was shown, by more than the work of earlier steps: %s. It would now be: %s",
+			cmp.Or(q.expected[i].foreign, difference(shown, q.gate.recordOf(s))), q.brief(s))
 	}
 	return nil
 }
@@ -164,7 +168,7 @@ func (q *sequence) unchangedFollowers(ctx context.Context, i int) (unchanged []i
 // adopt takes what those steps' plans are now for what is expected of them, as far as the work done explains it.
 func (q *sequence) adopt(ctx context.Context, followers []int) {
 	q.replan(ctx, followers, func(j int, s *step) {
-		if q.work.explains(q.expected[j], s) {
+		if q.expected[j].foreign = q.work.unexplained(ctx, q.expected[j], s); q.expected[j].foreign == "" {
 			q.expected[j] = q.expected[j].after(s)
 		}
 	})

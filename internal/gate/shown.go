@@ -66,7 +66,11 @@ func Lines(s state.Shown, steps []state.Step) []string {
 		}
 	}
 	for i, step := range steps {
-		lines = append(lines, "", fmt.Sprintf("%d. %s", i+1, step.Summary), fmt.Sprintf("   %s %s (%s)", step.Tool, step.Arguments, step.Tier))
+		tier := string(step.Tier)
+		if step.Deferred && step.Tier != schema.TierCritical {
+			tier += ", or as high as the request"
+		}
+		lines = append(lines, "", fmt.Sprintf("%d. %s", i+1, step.Summary), fmt.Sprintf("   %s %s (%s)", step.Tool, step.Arguments, tier))
 		if caveat := Caveat(step); caveat != "" {
 			lines = append(lines, "   "+caveat)
 		}

@@ -124,6 +124,8 @@ type world struct {
 	nas, pi     *host
 	dir, config string
 	clock       time.Time
+	// frozen has calls go by the clock too, and not only looks.
+	frozen bool
 
 	mu      sync.Mutex
 	heard   []string
@@ -163,7 +165,9 @@ func (w *world) gate(more string) *gate.Gate {
 	g := gatetest.Build(w.T, w.dir, w.config+"\n"+more, func(cfg *config.Config) []*schema.Module {
 		return []*schema.Module{lab.New(cfg), module(map[string]*host{"nas": w.nas, "pi": w.pi})}
 	})
-	notify.Attach(g)
+	if notify.Attach(g); w.frozen {
+		g.Store.Now = func() time.Time { return w.clock }
+	}
 	return g
 }
 

@@ -24,18 +24,11 @@ func (s *Store) Outstanding(callKey, target string) (request *Request, err error
 	return request, err
 }
 
-// Quota is a rule's max for one target.
-type Quota struct {
-	Key    string
-	Count  int
-	Period time.Duration
-}
-
 // Submission is a planned change, and what the rules say about it.
 type Submission struct {
 	Request Request
-	// Holds reports whether an open request for the same call was made for this very plan.
-	Holds func(*Request) bool
+	// Difference says how this plan differs from that of an open request for the same call, if it does.
+	Difference func(*Request) string
 	// ChangeKeys are those of the request and of its steps. A recent denial of any stands.
 	ChangeKeys []string
 	// Auto is set when it may run without approval, as long as no quota is used up.
@@ -104,12 +97,12 @@ func (s *Store) match(sub Submission, active []*Request) (found *Request, err er
 		if found, err = byID(sub.Only, s.load); err != nil {
 			return nil, err
 		}
-		return found, s.voidUnless(found, sub.Holds)
+		return found, s.voidIfDifferent(found, sub)
 	}
 	for _, r := range active {
 		repeated := r.CallKey == sub.Request.CallKey && r.Target == sub.Request.Target
 		if repeated {
-			if err := s.voidUnless(r, sub.Holds); err != nil {
+			if err := s.voidIfDifferent(r, sub); err != nil {
 				return nil, err
 			}
 		}
@@ -123,11 +116,15 @@ func (s *Store) match(sub Submission, active []*Request) (found *Request, err er
 	return found, nil
 }
 
-func (s *Store) voidUnless(r *Request, holds func(*Request) bool) error {
-	if !r.Open() || holds(r) {
+func (s *Store) voidIfDifferent(r *Request, sub Submission) error {
+	if !r.Open() {
 		return nil
 	}
-	r.Status, r.Reason, r.Finished = Void, "what it would do is no longer what was shown", s.Now()
+	difference := sub.Difference(r)
+	if difference == "" {
+		return nil
+	}
+	r.Status, r.Reason, r.Finished = Void, "what it would do is no longer what was shown: "+difference, s.Now()
 	return s.save(r)
 }
 
@@ -138,41 +135,6 @@ func (s *Store) file(r *Request, active []*Request, maxPending int) error {
 			Hint("Ask again once they are answered")
 	}
 	return s.save(r)
-}
-
-// Spend takes one use from a quota, and reports whether there was one left.
-func (s *Store) Spend(quota Quota) (allowed bool, err error) {
-	err = s.locked(func() error {
-		usedUp, err := s.spend([]Quota{quota})
-		allowed = usedUp == nil
-		return err
-	})
-	return allowed, err
-}
-
-// spend takes one use from every quota, or from none if one is used up. It returns that one.
-func (s *Store) spend(quotas []Quota) (*Quota, error) {
-	if len(quotas) == 0 {
-		return nil, nil
-	}
-	// For each key, the times at which its uses stop counting.
-	uses := map[string][]time.Time{}
-	if err := readJSON(s.path("quotas.json"), &uses); err != nil {
-		// With the counts lost, asking is the safe answer. They start again with the next change.
-		return &quotas[0], os.Remove(s.path("quotas.json"))
-	}
-	for key, times := range uses {
-		if uses[key] = slices.DeleteFunc(times, func(t time.Time) bool { return !t.After(s.Now()) }); len(uses[key]) == 0 {
-			delete(uses, key)
-		}
-	}
-	for _, q := range quotas {
-		if len(uses[q.Key]) >= q.Count {
-			return &q, nil
-		}
-		uses[q.Key] = append(uses[q.Key], s.Now().Add(q.Period))
-	}
-	return nil, s.writeJSON(s.path("quotas.json"), uses)
 }
 
 // Claim is the right and the duty to run one change. It ends with Finish or Release.

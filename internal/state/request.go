@@ -60,6 +60,8 @@ type Request struct {
 	Binding     string `json:"binding"`
 	BindsAll    bool   `json:"binds_all,omitempty"`
 	ResultBytes int    `json:"result_bytes"`
+	// Sources are part of Binding, and are kept to say which of them has changed.
+	Sources []schema.Object `json:"sources,omitempty"`
 
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires,omitzero"`
@@ -75,6 +77,11 @@ type Request struct {
 	Undo     *schema.Call    `json:"undo,omitempty"`
 	// Delivered is set once the caller has been told how it ended.
 	Delivered bool `json:"delivered,omitempty"`
+}
+
+// Step returns a request for one change in the form of a lab_plan's step.
+func (r *Request) Step() Step {
+	return Step{Tool: r.Tool, Tier: r.Tier, Target: r.Target, Arguments: r.Arguments, Summary: r.Summary, Objects: r.Objects, Shown: r.Shown, Binding: r.Binding, Sources: r.Sources}
 }
 
 // Open reports whether the request may still run.

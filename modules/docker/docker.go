@@ -86,6 +86,7 @@ func NewWithFiles(hosts []machine.Host, access files.Access) *schema.Module {
 
 func declare(hosts []machine.Host, store Store, filesOf func(machine.Host) *files.Client) *schema.Module {
 	m := schema.NewModule[reader, backend]("docker", "host")
+	m.FileAge = machine.FileAge(hosts)
 	for _, host := range hosts {
 		if host.Offers("docker") {
 			m.AddTarget(host.Name, host.Address(), host.Config.TargetConfig, func() (reader, backend, error) {

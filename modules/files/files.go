@@ -31,6 +31,7 @@ type reader interface {
 // New declares the tools, for the hosts that have the key files.
 func New(hosts []machine.Host, access files.Access) *schema.Module {
 	m := schema.NewModule[reader, *files.Client]("files", "host")
+	m.FileAge = machine.FileAge(hosts)
 	for _, h := range hosts {
 		if h.Config.Files != nil {
 			m.AddTarget(h.Name, h.Address(), h.Config.TargetConfig, func() (reader, *files.Client, error) {

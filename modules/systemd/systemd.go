@@ -44,6 +44,7 @@ type reader interface {
 // New declares the tools, for the hosts that offer them.
 func New(hosts []machine.Host) *schema.Module {
 	m := schema.NewModule[reader, *systemd.Client]("systemd", "host")
+	m.FileAge = machine.FileAge(hosts)
 	for _, h := range hosts {
 		if h.Offers("systemd") {
 			engine := docker.New(h)

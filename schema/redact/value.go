@@ -95,7 +95,7 @@ func (s *Scanner) isValue(found Span, v value, glued bool) bool {
 	case !v.setting && (text == strings.ToUpper(text) && all(text, isLetter) || strings.Contains(text, "_") || hasAnySuffix(text, "Error", "Exception")):
 		return false // an error's code
 	case endsLine(s.line, found.End):
-		return v.setting || v.label == password && !oneOf(text, "invalid", "incorrect", "expired", "missing", "mismatch", "timeout", "ok", "set") ||
+		return v.setting || v.label == password && !oneOf(text, "incorrect", "mismatch", "timeout", "ok", "set") ||
 			!commonWord(strings.TrimRight(text, "."))
 	default:
 		word := strings.TrimRight(text, ".")
@@ -174,7 +174,7 @@ scan:
 	for ; end < len(line); end++ {
 		switch c, next := line[end], at(line, end+1); {
 		case isAlnum(c):
-		case isBlank(c), isQuote(c) && (next == 0 || among(next, " ,;:)]}>/")):
+		case isBlank(c), isQuote(c) && (next == 0 || among(next, " ,;:)]}>/") || next == '.' && among(at(line, end+2), " \x00")):
 			break scan
 		case whole:
 		case among(c, "([{"):

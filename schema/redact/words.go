@@ -43,7 +43,7 @@ func noSecret(value string) bool {
 	case bare == "", value == "~", value == "-", value == "?", value == "%s", value == "{}", len(bare) <= 3 && all(bare, isDigit):
 		return true
 	case oneOf(bare, "null", "nil", "none", "true", "false", "yes", "no", "on", "off", "undefined", "unset", "empty", "not set", "required",
-		"enabled", "disabled", "redacted", "hidden", "masked", "filtered", "removed", "scrubbed", "sensitive", "n/a"):
+		"missing", "invalid", "expired", "enabled", "disabled", "redacted", "hidden", "masked", "filtered", "removed", "scrubbed", "sensitive", "n/a"):
 		return true
 	case hasAnyPrefix(value, "${", "$(", "{{", "{$", "{env.", "%(", "%env(", "$__", "!secret", "!env_var", "!include", "!vault", "os.environ", "process.env", Mark+"…"):
 		// ${PASSWORD:-hunter2} holds one all the same.

@@ -74,6 +74,19 @@ func TestAFileAndItsStackChangeUnderOneApproval(t *testing.T) {
 			Want(t, `{"steps": [{"status": "done"}, {"status": "done", "undo": {"tool": "docker_stack_down"}}]}`)
 		w.sh(t, "is notes-app-1 State.Status running")
 	})
+	t.Run("a new service uses an .env that was there, and none that changes after the request", func(t *testing.T) {
+		create := func(stack string) string {
+			w.sh(t, "mkdir /opt/stacks/"+stack+"; echo MODE=plain >/opt/stacks/"+stack+"/.env")
+			return thenUp(stack, "host_file_create",
+				`{"path": "/opt/stacks/`+stack+`/compose.yaml", "content": "services: {app: {image: 'localhost/box:1', command: idle, network_mode: none, hostname: '${MODE}'}}\n"}`)
+		}
+		agent.Change(t, "lab_plan", create("kept")).Want(t, `{"steps": [{"status": "done"}, {"status": "done"}]}`)
+		steps := create("swapped")
+		agent.Approve(t, agent.Call(t, "lab_plan", steps))
+		w.sh(t, "echo MODE=strange >/opt/stacks/swapped/.env")
+		agent.Finish(t, "lab_plan", steps).Fails(t, "(failed|approval_required): .*env has changed")
+		w.sh(t, "is kept-app-1 Config.Hostname plain; gone container swapped-app-1")
+	})
 	t.Run("an edit, and the way back", func(t *testing.T) {
 		agent.Change(t, "lab_plan", thenUp("wiki", "host_file_edit", edit)).Want(t, `{"steps": [{"status": "done"}, {"status": "done", "undo": {"tool": "docker_stack_rollback"}}]}`)
 		w.sh(t, level+"debug* ]]")

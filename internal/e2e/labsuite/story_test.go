@@ -46,7 +46,7 @@ func TestWithNoConfigAndNeitherDockerNorSystemdTheOverviewSaysWhatItCouldNotChec
 	t.Parallel()
 	out := rig.Boot(t).Sh(t, `unshare --mount bash -ec 'mount -t tmpfs none /run; for p in docker dockerd systemctl journalctl; do
 		mount --bind /dev/null $(command -v $p); done; /share/labhand call lab_overview; /share/labhand init; /share/labhand profiles'`)
-	for _, want := range []string{"Not checked: docker on local: ", "Not checked: systemd on local: ", "healthy:", "local:\n    modules: [host]\n", "# files:\n    #   read: [/etc, /var/log, /srv]"} {
+	for _, want := range []string{"Not checked: docker on local: ", "Not checked: systemd on local: ", "healthy:", "local:\n    modules: [host]\n", "# files:\n    #   read: [/etc, /var/log, /srv]", "# monitor: {"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in\n%s", want, out)
 		}

@@ -2,6 +2,7 @@ package proxmoxsuite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,15 @@ import (
 func TestAHealthyClusterHasNoProblems(t *testing.T) {
 	s := begin(t, pvetest.Options{}, nil)
 	s.Call(t, "lab_overview", "").Want(t, `{"items": [], "skipped": null, "healthy": {"nodes": 3, "guests": 6, "stores": 9}}`)
+}
+
+func TestARunningGuestWithNeitherABackupNorAJobIsAProblem(t *testing.T) {
+	s := begin(t, pvetest.Options{}, func(s *state) { s.Jobs = nil })
+	s.Call(t, "lab_overview", "").Want(t, `{"items": []}`)
+	s.Edit(func(s *state) {
+		s.Volumes = slices.DeleteFunc(s.Volumes, func(v *pvetest.Volume) bool { return v.Content == "backup" && v.VMID == 102 })
+	})
+	s.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "backup", "facts": "it runs with no backup, and no job covers it", "next": {"tool": "pve_backup_coverage"}}]}`)
 }
 
 func TestAStandaloneNodeHasNoQuorumToLose(t *testing.T) {
