@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"labhand/internal/config"
+	"labhand/internal/gate"
 	"labhand/internal/look"
 	"labhand/schema"
 )
@@ -30,6 +31,9 @@ type logsResult struct {
 }
 
 func logs(ctx context.Context, _ *config.Config, in logsInput) (logsResult, error) {
+	if len(gate.ScopeOf(ctx).Sources(schema.TopicLogs)) == 0 {
+		return logsResult{}, schema.Absent("no host with Docker or systemd is configured and in this caller's profile")
+	}
 	in.Window = lastDay(in.Window)
 	all := look.Gather(ctx, schema.TopicLogs, schema.Question{Window: in.Window, Query: in.Contains, Group: in.Stack, Limit: in.Limit})
 	result, stackExists := logsResult{Since: in.Since}, false
