@@ -105,9 +105,8 @@ func (e *Engine) ComposeUp(ctx context.Context, project Project, services []stri
 
 func upArguments() []string { return []string{"up", "--detach", "--no-deps", "--no-build"} }
 
-// ComposeApply is ComposeUp for the config that a plan showed: it fails if the files now resolve
-// to another, and pulls no image that is there. The services in force are recreated in any case.
-func (e *Engine) ComposeApply(ctx context.Context, shown ProjectConfig, services, force []string) error {
+// ComposeUnchanged fails if the files now resolve to another config than the one that a plan showed.
+func (e *Engine) ComposeUnchanged(ctx context.Context, shown ProjectConfig) error {
 	e.configs.Delete(shown.Project.Name)
 	now, err := e.ComposeLoad(ctx, shown.Project)
 	if err != nil {
@@ -116,15 +115,24 @@ func (e *Engine) ComposeApply(ctx context.Context, shown ProjectConfig, services
 	if now.Digest != shown.Digest {
 		return schema.Errorf(schema.Conflict, "the files of %s have changed since the plan was made", shown.Project.Name).Hint("No container was touched")
 	}
+	return nil
+}
+
+// ComposeApply is ComposeUp for the config that a plan showed: it fails if the files now resolve
+// to another, and pulls no image that is there. The services in force are recreated in any case.
+func (e *Engine) ComposeApply(ctx context.Context, shown ProjectConfig, services, force []string) error {
+	if err := e.ComposeUnchanged(ctx, shown); err != nil {
+		return err
+	}
 	args := upArguments()
 	// Compose before 2.8 lacks the flag, so it is given only where it matters.
-	if slices.ContainsFunc(services, func(name string) bool { return now.Services[name].pullsUnasked() }) {
+	if slices.ContainsFunc(services, func(name string) bool { return shown.Services[name].pullsUnasked() }) {
 		args = append(args, "--pull=never")
 	}
 	if len(force) > 0 {
 		forced := append(slices.Clone(args), "--force-recreate")
 		// Without its dependencies, Compose would forget a service's place in the order.
-		if !slices.ContainsFunc(services, func(name string) bool { return now.Services[name].needsOtherThan(services) }) {
+		if !slices.ContainsFunc(services, func(name string) bool { return shown.Services[name].needsOtherThan(services) }) {
 			forced = slices.DeleteFunc(forced, func(arg string) bool { return arg == "--no-deps" })
 		}
 		if err := e.change(ctx, shown.Project, forced, force); err != nil || len(force) == len(services) {

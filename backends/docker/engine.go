@@ -26,6 +26,8 @@ const Parallel = 16
 
 // Engine is one host's engine. It connects on first use, and again after a failure.
 type Engine struct {
+	pidModes pidModes
+
 	host machine.Host
 
 	// found is kept for good, so that a dead engine is never silently replaced by another.

@@ -29,6 +29,7 @@ type reader interface {
 	Info(ctx context.Context) (info system.Info, apiVersion string, err error)
 	Containers(ctx context.Context) ([]container.Summary, error)
 	Inspect(ctx context.Context, id string) (container.InspectResponse, error)
+	PidModes(ctx context.Context, containers []container.Summary) map[string]container.PidMode
 	StoppedByUser(ctx context.Context, id string) bool
 	Logs(ctx context.Context, q docker.LogQuery, emit func(docker.LogLine)) (entries int, err error)
 	Sample(ctx context.Context, id string) (container.StatsResponse, error)
@@ -52,6 +53,7 @@ type reader interface {
 	ComposeLoad(ctx context.Context, project docker.Project) (docker.ProjectConfig, error)
 	ComposeHashes(ctx context.Context, config docker.ProjectConfig) (map[string]string, error)
 	ComposeProjects(ctx context.Context, known []docker.Project) ([]docker.Project, error)
+	ComposeProjectIn(ctx context.Context, dir string) (docker.Project, error)
 	ComposeSources(ctx context.Context, paths []string) ([]docker.Source, error)
 	// memory is labhand's own, so writing to it changes nothing on the host.
 	memory() memory

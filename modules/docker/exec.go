@@ -35,7 +35,7 @@ func planExec(ctx context.Context, r reader, in execInput) (plan schema.Plan[exe
 		return plan, err
 	}
 	return schema.Plan[execution]{
-		Summary: fmt.Sprintf("Run in %s: %s", described(c), machine.Quote(schema.RedactorOf(ctx).Args(in.Command)...)),
+		Summary: fmt.Sprintf("Run in %s: %s", described(c), machine.Quote(schema.RedactorOf(ctx).WithEnv(c.Config.Env).Args(in.Command)...)),
 		Objects: []schema.Object{objectOf(c.Name, c.ID, c.Config.Labels)}, Data: execution{subject{c.Name, c.ID}, in.Command},
 	}, nil
 }

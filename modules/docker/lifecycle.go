@@ -35,6 +35,8 @@ type containerChange struct {
 type operation struct {
 	subject
 	sharers []sharer
+	// kills is set if others die with it, which a start would not undo.
+	kills bool
 }
 
 type restarted struct {
@@ -47,8 +49,9 @@ type switched struct {
 	Undo *schema.Call `json:"undo"`
 }
 
-// containerPlan says what becomes of the running containers that share the network of c, if fate is set.
-func containerPlan(ctx context.Context, r reader, c container.InspectResponse, sentence, fate string) (schema.Plan[operation], error) {
+// containerPlan says what becomes of the running containers that share the network of c, if fate
+// is set, and of those that share its PID namespace, if it stops.
+func containerPlan(ctx context.Context, r reader, c container.InspectResponse, sentence, fate string, stops bool) (schema.Plan[operation], error) {
 	plan := schema.Plan[operation]{
 		Summary: sentence, Data: operation{subject: subject{c.Name, c.ID}}, Objects: []schema.Object{objectOf(c.Name, c.ID, c.Config.Labels)},
 		Details: listed("Its state", stateLine(c.Name, c.State.Status)),
@@ -57,8 +60,10 @@ func containerPlan(ctx context.Context, r reader, c container.InspectResponse, s
 		return plan, nil
 	}
 	all, err := containersOf(ctx, r)
-	plan.Data.sharers = runningSharers(all, schema.Where(all, func(listed container.Summary) bool { return listed.ID == c.ID }))
+	own := schema.Where(all, func(listed container.Summary) bool { return listed.ID == c.ID })
+	plan.Data.sharers = runningSharers(all, own)
 	plan.Effects = effectsOn(plan.Data.sharers, nil, fate, fate == isCutOff)
+	plan.Data.kills = stops && addKilled(ctx, r, &plan, all, own, nil, isKilled)
 	return plan, err
 }
 
@@ -83,7 +88,7 @@ func planStart(ctx context.Context, r reader, in containerInput) (schema.Plan[op
 	if err != nil {
 		return schema.Plan[operation]{}, err
 	}
-	return containerPlan(ctx, r, c, "Start "+described(c), when(!isUpState(c.State.Status), isRestarted))
+	return containerPlan(ctx, r, c, "Start "+described(c), when(!isUpState(c.State.Status), isRestarted), false)
 }
 
 func planRestart(ctx context.Context, r reader, in containerInput) (schema.Plan[operation], error) {
@@ -94,7 +99,7 @@ func planRestart(ctx context.Context, r reader, in containerInput) (schema.Plan[
 	if err != nil {
 		return schema.Plan[operation]{}, err
 	}
-	return containerPlan(ctx, r, c, "Restart "+described(c), isRestarted)
+	return containerPlan(ctx, r, c, "Restart "+described(c), isRestarted, true)
 }
 
 func planStop(ctx context.Context, r reader, in containerInput) (schema.Plan[operation], error) {
@@ -105,7 +110,7 @@ func planStop(ctx context.Context, r reader, in containerInput) (schema.Plan[ope
 	if err != nil {
 		return schema.Plan[operation]{}, err
 	}
-	plan, err := containerPlan(ctx, r, c, "Stop "+described(c), when(isUpState(c.State.Status), isCutOff))
+	plan, err := containerPlan(ctx, r, c, "Stop "+described(c), when(isUpState(c.State.Status), isCutOff), true)
 	plan.Stops = true
 	return plan, err
 }
@@ -139,7 +144,7 @@ type stopped struct {
 }
 
 func stopContainer(ctx context.Context, e backend, o operation) (result stopped, err error) {
-	if result.containerChange, err = stop(ctx, e, o.subject); result.reversible {
+	if result.containerChange, err = stop(ctx, e, o.subject); result.reversible && !o.kills {
 		result.Undo = schema.Undo("docker_start", "container", o.name)
 	}
 	return result, err

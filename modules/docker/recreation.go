@@ -19,6 +19,10 @@ type recreation struct {
 	// pulls and force are among services.
 	services, pulls, force []string
 	sharers                []sharer
+	// surplus are replicas that the files don't ask for.
+	surplus []container.Summary
+	// notes go into the result.
+	notes []string
 	// record is the stack as it was started.
 	record    snapshot
 	onFailure *restoration
@@ -30,6 +34,8 @@ type stackUpdated struct {
 	Changed     bool               `json:"changed"`
 	Containers  []updatedContainer `json:"containers"`
 	Reconnected []string           `json:"reconnected,omitempty" help:"Containers that share a network with one of them"`
+	Removed     []string           `json:"removed,omitempty" help:"Containers beyond the number that the files give their service"`
+	Notes       []string           `json:"notes,omitempty"`
 	Undo        *schema.Call       `json:"undo"`
 
 	// touched is set, also beside an error, once a container has been replaced or made.
@@ -78,8 +84,13 @@ func (u *recreation) prepare(ctx context.Context, r reader, plan *schema.Plan[re
 	for i := range plan.Objects {
 		plan.Objects[i].ID += "+" + u.config.Digest
 	}
-	u.sharers = sharersOf(u.all, u.containersOf(u.disturbed()...))
-	plan.Effects = effectsOn(u.sharers, before, isRejoined, false)
+	u.surplus = u.surplusOf(u.services)
+	disturbed := u.containersOf(u.disturbed()...)
+	u.sharers = sharersOf(u.all, schema.Where(disturbed, func(c container.Summary) bool { return !among(u.surplus, c.ID) }))
+	plan.Effects = slices.Concat(u.surplusEffects(), strandedBy(u.all, u.surplus), effectsOn(u.sharers, before, isRejoined, false))
+	addKilled(ctx, r, plan, u.all, disturbed, disturbed, mayBeKilled)
+	u.notes = u.unusedFiles(ctx, r)
+	plan.Details = append(plan.Details, listed("Not used", u.notes...)...)
 	return nil
 }
 
@@ -150,7 +161,7 @@ func (u recreation) apply(ctx context.Context, e backend) (result stackUpdated, 
 		err = schema.AsError(err).Hint("docker_stack_rollback goes back").Hint("The previous images were %s", strings.Join(previous, ", "))
 	case len(u.members) == 0:
 		result.Undo = schema.Undo("docker_stack_down", "stack", u.name)
-	case recorded && result.touched:
+	case recorded && result.touched && len(u.surplus) == 0:
 		// A rollback brings back images and files, and nothing that was set by hand.
 		if back, err := planStackRollback(ctx, e, stackInput{u.name}); err == nil && !back.Data.filesUnknown && back.Data.differs {
 			result.Undo = schema.Undo("docker_stack_rollback", "stack", u.name)
@@ -187,7 +198,11 @@ func (u recreation) keepRecord(ctx context.Context, e backend) (earlier snapshot
 // up runs Compose, reconnects the sharers, and watches each new or started container hold.
 func (u recreation) up(ctx context.Context, e backend) (result stackUpdated, err error) {
 	schema.Progress(ctx, "recreating what has changed")
-	failure := e.ComposeApply(ctx, u.config, u.services, u.force)
+	failure := u.dropSurplus(ctx, e)
+	if failure == nil {
+		failure = e.ComposeApply(ctx, u.config, u.services, u.force)
+	}
+	result.Removed, result.Notes = namesOf(u.surplus), u.notes
 	result.Reconnected, err = reconnect(ctx, e, u.sharers, u.config)
 	all, listErr := containersOf(ctx, e)
 	if listErr != nil {

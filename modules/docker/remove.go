@@ -18,9 +18,11 @@ func planRemove(ctx context.Context, r reader, in containerInput) (schema.Plan[o
 	if c.HostConfig.AutoRemove {
 		volumes = "its anonymous volumes go too, since it was run with --rm"
 	}
-	plan, _ := containerPlan(ctx, r, c, "Stop and delete "+described(c)+", with its log and own files ("+volumes+")", "") // without a fate it reads nothing
+	plan, _ := containerPlan(ctx, r, c, "Stop and delete "+described(c)+", with its log and own files ("+volumes+")", "", true) // without a fate it reads nothing
 	all, err := containersOf(ctx, r)
-	plan.Stops, plan.Effects = true, strandedBy(all, schema.Where(all, func(listed container.Summary) bool { return listed.ID == c.ID }))
+	own := schema.Where(all, func(listed container.Summary) bool { return listed.ID == c.ID })
+	plan.Stops, plan.Effects = true, strandedBy(all, own)
+	addKilled(ctx, r, &plan, all, own, nil, isKilled)
 	return plan, err
 }
 

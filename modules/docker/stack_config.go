@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/moby/moby/api/types/container"
+
 	"labhand/backends/docker"
 	"labhand/backends/files"
 	"labhand/schema"
@@ -41,8 +43,12 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	statuses, skipped := statusesOf(ctx, r, st.members)
 	v, err := open(ctx, r, st, "")
 	d := stackDetail{Name: st.name, State: st.state(statuses), RecordedAt: v.Record.Time, Skipped: skipped}
+	running, unread := withRunningSecrets(ctx, r, st)
 	for _, path := range distinct(append(schema.NamesOf(sourcesOf(v.config)), st.project.Files...)) {
-		text, err := textFor(ctx, r, v.config, path)
+		text, err := "", unread
+		if err == nil {
+			text, err = textFor(running, r, v.config, path)
+		}
 		if d.Files = append(d.Files, stackFile{path, text}); err != nil {
 			d.Skipped = append(d.Skipped, schema.Skip("the text of "+path, err))
 		}
@@ -69,7 +75,7 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	}
 	details, unseen := v.differences.details(nil)
 	d.Differences = schema.Each(details, func(detail schema.Detail) serviceDiff { return serviceDiff{detail.Title, detail.Lines} })
-	d.Notes = slices.Concat(unseen, resources.unlike)
+	d.Notes = slices.Concat(v.unusedFiles(ctx, r), unseen, resources.unlike)
 	for _, c := range st.members {
 		if definitionOf(v.config, serviceOf(c)) == nil {
 			d.Notes = append(d.Notes, "The service "+serviceOf(c)+" is no longer in the files, but has the container "+nameOf(c)+".")
@@ -82,6 +88,22 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 		}
 	}
 	return d, nil
+}
+
+// withRunningSecrets adds the secrets of a stack's containers, which its files may no longer label as such.
+func withRunningSecrets(ctx context.Context, r reader, st stack) (context.Context, error) {
+	each, errs := schema.Map(ctx, docker.Parallel, st.members, func(ctx context.Context, c container.Summary) (container.InspectResponse, error) {
+		return r.Inspect(ctx, c.ID)
+	})
+	redactor := schema.RedactorOf(ctx)
+	for i, c := range each {
+		if errs[i] == nil {
+			redactor = redactor.WithEnv(c.Config.Env)
+		} else if !schema.Is(errs[i], schema.NotFound) {
+			return ctx, errs[i]
+		}
+	}
+	return schema.WithRedactor(ctx, redactor), nil
 }
 
 // textFor gives a file without its secrets, or nothing if the host's files don't allow reading it.

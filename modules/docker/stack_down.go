@@ -46,6 +46,7 @@ func planStackDown(ctx context.Context, r reader, in stackInput) (plan schema.Pl
 		Summary: fmt.Sprintf("Take down the stack %s: stop and delete %s, with their logs and own files (volumes stay)", st.name, someOf(namesOf(st.members))),
 		Objects: objectsOf(st.members), Stops: true, Effects: strandedBy(st.all, st.members),
 	}
+	addKilled(ctx, r, &plan, st.all, st.members, st.members, isKilled)
 	var names, anonymous []string
 	schema.Sort(t.networks, func(a, b network.Summary) int { return strings.Compare(a.Name, b.Name) })
 	for _, n := range t.networks {

@@ -24,6 +24,8 @@ type stackOperation struct {
 	stack
 	steps   stackSteps
 	sharers []sharer
+	// kills is set if others die with the stack, which a start would not undo.
+	kills bool
 }
 
 type stackChange struct {
@@ -50,6 +52,7 @@ func planStackStop(ctx context.Context, r reader, in stackInput) (schema.Plan[st
 	plan, err := planStack(ctx, r, in.Stack, "Stop")
 	o := &plan.Data
 	plan.Effects = effectsOn(runningSharers(o.all, schema.Where(o.members, isUp)), o.members, isCutOff, true)
+	o.kills = addKilled(ctx, r, &plan, o.all, o.members, o.members, isKilled)
 	return plan, err
 }
 
@@ -63,6 +66,7 @@ func planStackRestart(ctx context.Context, r reader, in stackInput) (schema.Plan
 	}
 	o.sharers = runningSharers(o.all, o.members)
 	plan.Effects = effectsOn(o.sharers, o.members, isRestarted, false)
+	addKilled(ctx, r, &plan, o.all, o.members, o.members, isKilled)
 	return plan, err
 }
 
@@ -136,7 +140,7 @@ func (o stackOperation) undo(changes []containerChange, verb string) *schema.Cal
 	changes = schema.Where(changes, func(c containerChange) bool { return !slices.Contains(jobs, c.Name) })
 	changed := schema.Where(changes, func(c containerChange) bool { return c.Changed })
 	switch {
-	case len(changed) == 0 || slices.ContainsFunc(changed, func(c containerChange) bool { return !c.reversible }):
+	case o.kills || len(changed) == 0 || slices.ContainsFunc(changed, func(c containerChange) bool { return !c.reversible }):
 		return nil
 	case len(changed) == len(changes):
 		return schema.Undo("docker_stack_"+verb, "stack", o.name)

@@ -73,6 +73,22 @@ func open(ctx context.Context, r reader, st stack, service string) (v view, err 
 	return v, err
 }
 
+// unusedFiles has a sentence for each file that Compose would pick up by itself in the stack's
+// directory, but that the stack was not started from.
+func (st stack) unusedFiles(ctx context.Context, r reader) []string {
+	found, err := r.ComposeProjectIn(ctx, st.project.Dir)
+	if err != nil {
+		return []string{"labhand can't tell whether " + st.project.Dir + " has Compose files that the stack was not started from."}
+	}
+	unused := schema.Where(found.Files, func(file string) bool { return !slices.Contains(st.project.Files, file) })
+	if len(unused) == len(found.Files) {
+		return nil // the directory's own project is another one
+	}
+	return schema.Each(unused, func(file string) string {
+		return file + " is left out, since the stack was not started from it. docker compose up in " + st.project.Dir + " would use it, and labhand does from then on."
+	})
+}
+
 // compare covers the deployed services and these, and remembers a stack that runs as its files say.
 func (v *view) compare(ctx context.Context, r reader, services []string) (err error) {
 	if v.differences, err = compare(ctx, r, v.stack, v.config, v.Seen, services); err != nil {

@@ -120,6 +120,7 @@ func planStackRollback(ctx context.Context, r reader, in stackInput) (plan schem
 		plan.Effects = append(plan.Effects, schema.Effect{Object: objectOf(nameOf(c), c.ID, c.Labels), What: "is deleted, since the earlier files lack it", Down: true})
 	}
 	plan.Effects = slices.Concat(plan.Effects, strandedBy(st.all, deleted), effectsOn(sharersOf(st.all, st.containersOf(back.services...)), touched, isRejoined, false))
+	addKilled(ctx, r, &plan, st.all, touched, touched, mayBeKilled)
 	plan.Details, plan.Unseen = append(plan.Details, listed("Images", images...)...), append(plan.Unseen, back.caveats()...)
 	rewritten := strings.Join(schema.Each(back.rewrites, func(d files.Draft) string { return d.From.Path }), ", ")
 	plan.Summary = fmt.Sprintf("Roll the stack %s back to how it %s on %s: %srecreate if changed and start %s. Data is not rolled back",

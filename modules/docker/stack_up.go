@@ -95,7 +95,7 @@ func (u *recreation) upSentence() string {
 		verb  string
 		names []string
 	}{
-		{"pull", u.pulledImages()}, {"create", created}, {"recreate", recreated}, {"if Compose sees fit, also recreate", following},
+		{"pull", u.pulledImages()}, {"delete", namesOf(u.surplus)}, {"create", created}, {"recreate", recreated}, {"if Compose sees fit, also recreate", following},
 		{"start if stopped", schema.Where(rest, func(service string) bool { return !slices.Contains(following, service) })},
 	} {
 		if len(step.names) > 0 {
