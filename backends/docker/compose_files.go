@@ -64,10 +64,29 @@ func (e *Engine) ComposeFiles(ctx context.Context, project Project) error {
 
 // readProject reads a project's files, and those that they name. It returns what it has also beside an error.
 func (e *Engine) readProject(ctx context.Context, project Project) (*projectFiles, error) {
-	f := &projectFiles{project: project, variables: variables{}, needs: map[string][]string{}}
 	if err := e.onMachine(ctx); err != nil {
-		return f, err
+		return &projectFiles{project: project}, err
 	}
+	return e.readFilesOf(ctx, project)
+}
+
+// ProjectSources reads a project's files without asking the engine. If it has no Files, they are
+// those that Compose would find from its directory. It returns what it has also beside an error.
+func (e *Engine) ProjectSources(ctx context.Context, project Project) ([]Source, error) {
+	for dir, last := project.Dir, ""; len(project.Files) == 0 && dir != last; dir, last = path.Dir(dir), dir {
+		found, err := e.readProjects(ctx, nil, []string{dir})
+		if err != nil {
+			return nil, err
+		} else if len(found) > 0 {
+			project.Dir, project.Files = dir, found[0].Files
+		}
+	}
+	f, err := e.readFilesOf(ctx, project)
+	return f.sources, err
+}
+
+func (e *Engine) readFilesOf(ctx context.Context, project Project) (*projectFiles, error) {
+	f := &projectFiles{project: project, variables: variables{}, needs: map[string][]string{}}
 	if len(project.Files) == 0 {
 		return f, schema.Errorf(schema.Conflict, "the containers of %s don't say which files they came from", project.Name)
 	}

@@ -50,20 +50,24 @@ func (e *Engine) ComposeProjectIn(ctx context.Context, dir string) (Project, err
 
 // projects looks in the directories that match some patterns.
 func (e *Engine) projects(ctx context.Context, known []Project, dirs []string) ([]Project, error) {
-	// Each list is in Compose's order of preference.
-	mainNames := []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
-	overrideNames := []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
-	patterns := schema.Each(known, func(p Project) string { return p.Files[0] })
-	for _, dir := range dirs {
-		patterns = append(patterns, path.Join(dir, "*compose*.y*ml"), path.Join(dir, ".env"))
-	}
-	if len(patterns) == 0 {
+	if len(known)+len(dirs) == 0 {
 		return nil, nil
 	}
 	if err := e.onMachine(ctx); errors.Is(err, ErrNoMachine) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
+	}
+	return e.readProjects(ctx, known, dirs)
+}
+
+func (e *Engine) readProjects(ctx context.Context, known []Project, dirs []string) ([]Project, error) {
+	// Each list is in Compose's order of preference.
+	mainNames := []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
+	overrideNames := []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
+	patterns := schema.Each(known, func(p Project) string { return p.Files[0] })
+	for _, dir := range dirs {
+		patterns = append(patterns, path.Join(dir, "*compose*.y*ml"), path.Join(dir, ".env"))
 	}
 	files, err := e.host.Machine.ReadFiles(ctx, patterns...)
 	read := byPath(files)

@@ -33,8 +33,10 @@ type Container struct {
 	Returns bool
 
 	autoRemove bool
-	// network is the container whose network it shares.
-	network string
+	// retries is set if the engine starts it again after an exit with a code other than 0.
+	retries bool
+	// network and pid are the containers whose network and PID namespace it shares.
+	network, pid string
 }
 
 // Engine is what runs on a container engine.
@@ -42,6 +44,9 @@ type Engine struct {
 	Containers []Container
 	// LiveRestore is set if the containers outlive the engine.
 	LiveRestore bool
+
+	// revived are the effects on stopped containers that the engine starts when it starts.
+	revived []schema.Effect
 }
 
 // Look lists the containers that run, by name. A host with no engine has none.
@@ -54,23 +59,46 @@ func Look(ctx context.Context, e *docker.Engine) (Engine, error) {
 	} else if err != nil {
 		return Engine{}, err
 	}
-	up := schema.Where(all, func(c container.Summary) bool {
-		return slices.Contains([]container.ContainerState{container.StateRunning, container.StatePaused, container.StateRestarting}, c.State)
+	// One that has never run is not started by a policy.
+	all = schema.Where(all, func(c container.Summary) bool {
+		return isUp(c.State) || c.State == container.StateExited && !e.IsPodman()
 	})
-	each, errs := schema.Map(ctx, docker.Parallel, up, func(ctx context.Context, c container.Summary) (container.InspectResponse, error) {
+	each, errs := schema.Map(ctx, docker.Parallel, all, func(ctx context.Context, c container.Summary) (container.InspectResponse, error) {
 		return e.Inspect(ctx, c.ID)
 	})
 	info, _, err := e.Info(ctx)
 	found := Engine{LiveRestore: info.LiveRestoreEnabled}
 	for i, c := range each {
-		if errs[i] == nil {
-			found.Containers = append(found.Containers, containerOf(c))
-		} else if !schema.Is(errs[i], schema.NotFound) {
+		switch {
+		case schema.Is(errs[i], schema.NotFound):
+		case errs[i] != nil:
 			err = errs[i]
+		case isUp(all[i].State):
+			found.Containers = append(found.Containers, containerOf(c))
+		default:
+			found.revived = append(found.revived, revivalOf(c)...)
 		}
 	}
+	schema.Sort(found.revived, func(a, b schema.Effect) int { return strings.Compare(a.Name, b.Name) })
 	schema.Sort(found.Containers, func(a, b Container) int { return strings.Compare(a.Name, b.Name) })
 	return found, err
+}
+
+func isUp(state container.ContainerState) bool {
+	return slices.Contains([]container.ContainerState{container.StateRunning, container.StatePaused, container.StateRestarting}, state)
+}
+
+// revivalOf tells whether a starting engine starts a stopped container. Only unless-stopped heeds a stop by hand.
+func revivalOf(c container.InspectResponse) []schema.Effect {
+	found, policy := containerOf(c), c.HostConfig.RestartPolicy
+	switch {
+	case policy.IsAlways(), found.retries && c.State.ExitCode != 0:
+		return []schema.Effect{{Object: found.Object, What: "is stopped now, and is started by its restart policy " + string(policy.Name)}}
+	case policy.IsUnlessStopped() && c.State.Error != "":
+		return []schema.Effect{{Object: found.Object, What: "failed to start, and may be started by its restart policy"}}
+	default:
+		return nil
+	}
 }
 
 func containerOf(c container.InspectResponse) Container {
@@ -81,7 +109,8 @@ func containerOf(c container.InspectResponse) Container {
 			Name: strings.TrimPrefix(c.Name, "/"), ID: c.ID, Groups: strings.Fields(labels[project]), Roles: strings.Fields(labels["com.docker.compose.service"]),
 		},
 		Dir: labels[project+".working_dir"], Files: strings.Split(labels[project+".config_files"], ","), Unit: labels["PODMAN_SYSTEMD_UNIT"],
-		Returns: policy.IsAlways() || policy.IsUnlessStopped(), autoRemove: c.HostConfig.AutoRemove,
+		Returns: policy.IsAlways() || policy.IsUnlessStopped(), autoRemove: c.HostConfig.AutoRemove, pid: c.HostConfig.PidMode.Container(),
+		retries: policy.IsOnFailure() && (policy.MaximumRetryCount == 0 || c.RestartCount < policy.MaximumRetryCount),
 	}
 	if c.HostConfig.NetworkMode.IsContainer() {
 		found.network = c.HostConfig.NetworkMode.ConnectedContainer()
@@ -99,32 +128,45 @@ func (c Container) Stopped(why string) schema.Effect {
 
 // Restarted gives the effects of the engine, or its host, going down and coming back.
 func (e Engine) Restarted() []schema.Effect {
-	return schema.Each(e.Containers, func(c Container) schema.Effect {
-		if owner := e.ownerOf(c); c.Returns && owner != nil && !owner.Returns {
-			return c.Stopped("it shares the network of " + owner.Name)
-		}
-		if c.Returns {
+	return append(schema.Each(e.Containers, func(c Container) schema.Effect {
+		switch network, pid := e.find(c.network), e.find(c.pid); {
+		case c.Returns && network != nil && !network.Returns:
+			return c.Stopped("it shares the network of " + network.Name)
+		case c.Returns && pid != nil && !pid.Returns:
+			return c.Stopped("it shares the PID namespace of " + pid.Name)
+		case c.Returns:
 			return schema.Effect{Object: c.Object, What: "stops, and is started again by its restart policy"}
+		case c.retries:
+			return schema.Effect{Object: c.Object, What: "stops, and its restart policy on-failure starts it again unless it exits with 0", Down: true}
+		default:
+			return c.Stopped("its restart policy is not always or unless-stopped")
 		}
-		return c.Stopped("its restart policy is not always or unless-stopped")
-	})
+	}), e.revived...)
 }
 
-func (e Engine) ownerOf(c Container) *Container {
+// Revived gives the effects of a restart of the engine on the containers that are stopped.
+func (e Engine) Revived() []schema.Effect { return e.revived }
+
+// find returns the container that a name or id stands for, if it runs.
+func (e Engine) find(reference string) *Container {
 	for i, other := range e.Containers {
-		if c.network != "" && (other.Name == c.network || strings.HasPrefix(other.ID, c.network)) {
+		if reference != "" && (other.Name == reference || strings.HasPrefix(other.ID, reference)) {
 			return &e.Containers[i]
 		}
 	}
 	return nil
 }
 
-// WithSharers adds to some effects those on the containers that lose a network that they share.
+// WithSharers adds to some effects those on the containers that lose a network or a PID namespace that they share.
 func (e Engine) WithSharers(effects []schema.Effect) []schema.Effect {
 	for i := 0; i < len(effects); i++ {
 		for _, c := range e.Containers {
-			named := slices.ContainsFunc(effects, func(effect schema.Effect) bool { return effect.ID == c.ID })
-			if owner := cmp.Or(e.ownerOf(c), &Container{}); !named && owner.ID == effects[i].ID {
+			if slices.ContainsFunc(effects, func(effect schema.Effect) bool { return effect.ID == c.ID }) {
+				continue
+			}
+			if owner := cmp.Or(e.find(c.pid), &Container{}); owner.ID == effects[i].ID {
+				effects = append(effects, schema.Effect{Object: c.Object, What: "is killed when " + owner.Name + " stops, whose PID namespace it shares", Down: true})
+			} else if owner := cmp.Or(e.find(c.network), &Container{}); owner.ID == effects[i].ID {
 				effects = append(effects, schema.Effect{Object: c.Object, What: "is cut off from the network of " + owner.Name + " until it is restarted", Down: true})
 			}
 		}

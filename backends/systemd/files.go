@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +48,9 @@ type Env struct {
 	Pairs []string
 	// Hung is set if an environment file gave no answer, so that Pairs may lack its secrets.
 	Hung error
+	// Files are its environment files. Missing names those that it can't start without, and that are not there.
+	Files   []machine.File
+	Missing []string
 }
 
 // Environment lists the pairs of all these units' environments.
@@ -90,6 +94,16 @@ func (c *Client) environment(ctx context.Context, service string) (env Env, err 
 	}
 	for _, file := range files {
 		env.Pairs = append(env.Pairs, redact.Environment(string(file.Data))...)
+	}
+	env.Files = files
+	for _, row := range named {
+		path, optional := at[string](row, 0), at[bool](row, 1)
+		if err == nil && env.Hung == nil && !slices.ContainsFunc(files, func(f machine.File) bool { return schema.Glob(path, f.Path) }) {
+			env.Files = append(env.Files, machine.File{Path: path, Err: fs.ErrNotExist})
+			if !optional {
+				env.Missing = append(env.Missing, path)
+			}
+		}
 	}
 	return env, err
 }

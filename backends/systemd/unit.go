@@ -48,8 +48,11 @@ type Service struct {
 	Type, User, Restart, Status, WorkingDirectory string
 	// Commands are those of ExecStart, and Hooks those of the other Exec settings.
 	Commands, Hooks [][]string
-	MainPID         int
-	Started, Exited time.Time
+	// Execs are all of them, in the order of a unit's life.
+	Execs            []Exec
+	RemainsAfterExit bool
+	MainPID          int
+	Started, Exited  time.Time
 	// LogsToFile is set if its StandardOutput or StandardError is a file.
 	LogsToFile      bool
 	LogsDirectories []string
@@ -58,6 +61,12 @@ type Service struct {
 	Restarts                      int
 	RestartDelay                  time.Duration
 	Memory, MemoryMax, CPU, Tasks *uint64 // bytes, bytes, nanoseconds, a count
+}
+
+// Exec is one command, and the setting that gives it.
+type Exec struct {
+	Setting string
+	Argv    []string
 }
 
 // Timer holds what timers have.
@@ -131,6 +140,12 @@ func (p properties) service() Service {
 		Exited: p.time("ExecMainExitTimestamp"), LogsDirectories: p.names("LogsDirectory"),
 		Restarts: int(get[uint32](p, "NRestarts")), RestartDelay: time.Duration(get[uint64](p, "RestartUSec")) * time.Microsecond,
 		Memory: p.amount("MemoryCurrent"), MemoryMax: p.amount("MemoryMax"), CPU: p.amount("CPUUsageNSec"), Tasks: p.amount("TasksCurrent"),
+	}
+	s.RemainsAfterExit = get[bool](p, "RemainAfterExit")
+	for key := range strings.FieldsSeq("ExecCondition ExecStartPre ExecStart ExecStartPost ExecReload ExecStopPre ExecStop ExecStopPost") {
+		for _, argv := range p.commands(key) {
+			s.Execs = append(s.Execs, Exec{key, argv})
+		}
 	}
 	for _, key := range []string{"StandardOutput", "StandardError"} {
 		s.LogsToFile = s.LogsToFile || slices.Contains([]string{"file", "append", "truncate"}, p.text(key))

@@ -43,11 +43,13 @@ func (b backend) UpgradeEffects(ctx context.Context, system packages.System, cha
 	if err != nil || b.engine == nil {
 		return effects, append(unseen, hosted.Unseen)
 	}
-	if !engine.LiveRestore {
-		for _, e := range engine.Restarted() {
-			e.What += ", if Docker is restarted"
-			effects = append(effects, e)
-		}
+	onContainers := engine.Restarted()
+	if engine.LiveRestore {
+		onContainers = engine.Revived()
+	}
+	for _, e := range onContainers {
+		e.What += ", if Docker is restarted"
+		effects = append(effects, e)
 	}
 	return effects, unseen
 }

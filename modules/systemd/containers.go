@@ -11,28 +11,31 @@ import (
 	"labhand/schema"
 )
 
-// touch is what a job does to one unit.
-type touch struct {
-	systemd.Unit
-	verb systemd.Verb
+// changingVerbs are those of docker, Compose and Podman that start, stop or delete something.
+const changingVerbs = endingVerbs + " restart up run start unpause remove rmi prune reset"
+
+const endingVerbs = "stop down kill rm pause"
+
+// relevant are the commands that the job runs. For a unit that is up, those that started it tell what its stop will end.
+func (t touch) relevant() []systemd.Exec {
+	if t.Running() {
+		return t.Execs
+	}
+	return t.execs()
 }
 
-// words splits the commands that the job runs, also inside a line for sh -c. The ones that started a
-// unit tell what its stop will end.
+// words splits the relevant commands, also inside a line for sh -c.
 func (t touch) words() []string {
-	commands := slices.Concat(t.Commands, t.Hooks)
-	if t.verb == systemd.Start {
-		commands = t.Commands
-	}
-	return strings.FieldsFunc(strings.Join(slices.Concat(commands...), " "), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()=\"'", r) })
+	all := slices.Concat(schema.Each(t.relevant(), func(e systemd.Exec) []string { return e.Argv })...)
+	return strings.FieldsFunc(strings.Join(all, " "), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()=\"'", r) })
+}
+
+func anyCall(execs []systemd.Exec, verbs string) bool {
+	return slices.ContainsFunc(engineCalls(commandsOfAll(execs)), func(call invocation) bool { return call.is(verbs) })
 }
 
 func (t touch) runs(programs ...string) bool {
 	return slices.ContainsFunc(t.words(), func(word string) bool { return slices.Contains(programs, path.Base(word)) })
-}
-
-func (t touch) ends() bool {
-	return t.Running() && (t.verb == systemd.Stop || t.verb == systemd.Restart)
 }
 
 func (t touch) isEngine() bool {
@@ -41,11 +44,7 @@ func (t touch) isEngine() bool {
 
 // drivesEngine reports whether the unit's own commands start or stop containers.
 func (t touch) drivesEngine() bool {
-	verbs := []string{"stop", "down", "kill", "rm", "restart", "pause", "up"}
-	if t.ends() {
-		verbs = append(verbs, "run", "start")
-	}
-	return t.runs("docker", "docker-compose", "podman", "podman-compose") && t.runs(verbs...)
+	return anyCall(t.relevant(), endingVerbs+" restart up"+when(t.ends(), " run start"))
 }
 
 // mayDriveEngine reports whether the unit runs a program of its own that needs the engine.
@@ -76,15 +75,19 @@ func (t touch) manages(c hosted.Container) bool {
 }
 
 func (t touch) effectOn(c hosted.Container) schema.Effect {
-	switch {
+	switch deletes := anyCall(t.execs(), "down rm"); {
+	case t.verb == systemd.Stop && deletes:
+		return schema.Effect{Object: c.Object, What: "is stopped and deleted by " + t.Name, Down: true}
 	case t.verb == systemd.Stop:
 		return c.Stopped(t.Name + " runs it")
+	case t.drivesEngine() && !anyCall(t.relevant(), "up start restart run unpause"):
+		return c.Stopped(t.Name + " stops it")
+	case t.verb == systemd.Restart && t.Running() && deletes:
+		return schema.Effect{Object: c.Object, What: "is deleted and made again by " + t.Name}
 	case t.verb == systemd.Restart && t.Running():
 		return schema.Effect{Object: c.Object, What: "is restarted by " + t.Name}
-	case t.verb == systemd.Reload || t.runs("up", "start", "restart", "run", "unpause") || !t.drivesEngine():
-		return schema.Effect{Object: c.Object, What: "may be restarted by " + t.Name}
 	default:
-		return c.Stopped(t.Name + " stops it")
+		return schema.Effect{Object: c.Object, What: "may be restarted by " + t.Name}
 	}
 }
 
@@ -95,8 +98,10 @@ func containerEffects(ctx context.Context, r reader, touches []touch) (effects [
 		if t.ends() && strings.HasPrefix(t.Name, "user@") {
 			unseen = append(unseen, "The units and containers of the account that "+t.Name+" serves stop too, and are not listed.")
 		}
-		idle := t.verb == systemd.Stop && !t.Running() || t.verb == systemd.Start && t.Running()
-		return !idle && (t.ends() && (t.isEngine() || t.isScope()) || t.drivesEngine() || t.mayDriveEngine())
+		if t.isEngine() && t.begins() && !t.Running() {
+			unseen = append(unseen, t.Name+" starts the containers whose restart policy says so. They are not listed, since the engine is down.")
+		}
+		return !t.idle() && (t.ends() && (t.isEngine() || t.isScope()) || t.drivesEngine() || t.mayDriveEngine())
 	})
 	if len(touches) == 0 {
 		return nil, unseen
@@ -108,21 +113,40 @@ func containerEffects(ctx context.Context, r reader, touches []touch) (effects [
 	if err != nil {
 		return nil, append(unseen, hosted.Unseen)
 	}
+	// What may happen does not hide what is sure to.
+	var possible []schema.Effect
 	for _, t := range touches {
 		own, unknown := t.effects(engine)
-		if effects = append(effects, own...); unknown {
+		for i := range own {
+			own[i].What += t.when
+		}
+		if t.when == "" {
+			effects = append(effects, own...)
+		} else {
+			possible = append(possible, own...)
+		}
+		if unknown {
 			unseen = append(unseen, t.Name+" uses the container engine, and labhand can't tell on which containers.")
 		}
 	}
-	return engine.WithSharers(onePerObject(effects)), unseen
+	effects = onePerObject(effects)
+	for _, e := range onePerObject(possible) {
+		if !slices.ContainsFunc(effects, func(sure schema.Effect) bool { return sure.ID == e.ID && (sure.Down || !e.Down) }) {
+			effects = append(effects, e)
+		}
+	}
+	return engine.WithSharers(effects), unseen
 }
 
 func (t touch) effects(engine hosted.Engine) (effects []schema.Effect, unknown bool) {
 	switch {
 	case !t.isEngine():
 		effects = schema.Each(schema.Where(engine.Containers, t.manages), t.effectOn)
-		return effects, len(effects) == 0 && (t.ends() || !t.runs("up", "run"))
-	case engine.LiveRestore:
+		open := slices.ContainsFunc(engineCalls(commandsOfAll(t.execs())), func(call invocation) bool { return call.open && call.is(endingVerbs+" restart") })
+		return effects, open || len(effects) == 0 && (t.ends() || !t.runs("up", "run"))
+	case engine.LiveRestore && t.verb == systemd.Restart:
+		return engine.Revived(), false
+	case engine.LiveRestore || !t.ends():
 		return nil, false
 	case t.verb == systemd.Restart:
 		return engine.Restarted(), false

@@ -1,7 +1,6 @@
 package systemd
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,27 +8,20 @@ import (
 	"labhand/schema"
 )
 
-// addEffects says in a plan what else a job takes down, cuts off or hides.
-func addEffects(ctx context.Context, r reader, plan *schema.Plan[job], u systemd.Unit, x reach) {
-	verb := plan.Data.verb
-	touches := []touch{{u, verb}}
-	what := map[systemd.Verb]string{systemd.Stop: "stops with it", systemd.Restart: "is restarted with it", systemd.Reload: "is reloaded with it"}[verb]
-	for _, other := range x.along {
-		touches = append(touches, touch{other, verb})
-		plan.Effects = append(plan.Effects, schema.Effect{Object: other.Object(), What: what, Down: verb == systemd.Stop})
-	}
-	for _, other := range x.stopped {
-		touches = append(touches, touch{other, systemd.Stop})
-		plan.Effects = append(plan.Effects, schema.Effect{Object: other.Object(), What: "stops and stays down, because of a conflict", Down: true})
-	}
-	for _, other := range x.started {
-		touches = append(touches, touch{other, systemd.Start})
+// addEffects says in a plan what else a job starts, takes down, cuts off or hides.
+func addEffects(ctx context.Context, r reader, plan *schema.Plan[job], touches []touch, x reach) {
+	for _, t := range touches {
+		// What is sure to happen comes first, and stands.
+		down := t.verb == systemd.Stop
+		if t.what != "" && !slices.ContainsFunc(plan.Effects, func(e schema.Effect) bool { return e.Name == t.Name && (e.Down || !down) }) {
+			plan.Effects = append(plan.Effects, schema.Effect{Object: t.Object(), What: t.what + t.when, Down: down})
+		}
 	}
 	if len(x.started) > mostInSentence {
 		plan.Details = append(plan.Details, schema.Detail{Title: "Also started", Lines: schema.NamesOf(objectsOf(x.started...))})
 	}
 	effects, unseen := containerEffects(ctx, r, touches)
-	plan.Effects, plan.Unseen = append(onePerObject(plan.Effects), effects...), unseen
+	plan.Effects, plan.Unseen = append(plan.Effects, effects...), append(plan.Unseen, unseen...)
 	for _, t := range touches {
 		if t.verb != systemd.Stop && !t.Running() && slices.Contains([]string{"mount", "automount"}, systemd.TypeOf(t.Name)) {
 			addHiddenData(ctx, r, plan, t.Where)
@@ -45,17 +37,24 @@ func addHiddenData(ctx context.Context, r reader, plan *schema.Plan[job], dir st
 	}
 }
 
-// sourcesOf binds a plan to the unit's files, as far as they can be read.
-func sourcesOf(ctx context.Context, r reader, u systemd.Unit) (sources []schema.Object) {
-	// A generated file is made anew at each daemon-reload, from the one that is edited.
-	u.FragmentPath = cmp.Or(u.Origin(), u.FragmentPath)
-	files, _ := r.Files(ctx, u) // the job needs none of them
-	for _, file := range files {
-		if file.Err == nil {
-			sources = append(sources, schema.Object{Name: file.Path, ID: schema.Digest(file.Data)})
-		}
+// checkFresh refuses to run a unit with settings that its files no longer have. A reload can't be
+// part of the job, since systemd tells only afterwards what the new files reach.
+func checkFresh(ctx context.Context, r reader, plan *schema.Plan[job], touches []touch) error {
+	stale := schema.Where(touches, func(t touch) bool {
+		return t.NeedDaemonReload && t.when == "" && (t.begins() || t.verb == systemd.Reload)
+	})
+	if len(stale) == 0 {
+		return nil
 	}
-	return sources
+	names := nameList(schema.Each(stale, func(t touch) systemd.Unit { return t.Unit }))
+	if _, sure, err := r.Stale(ctx, nil); err != nil {
+		return err
+	} else if sure && stale[0].Name == touches[0].Name {
+		return schema.Errorf(schema.Conflict, "the files of %s have changed since systemd read them, so it would run with the old settings", names).
+			Hint("Call systemd_daemon_reload first")
+	}
+	plan.Unseen = append(plan.Unseen, "systemd needs a daemon-reload. Until then, no edit to the files of "+names+" takes effect.")
+	return nil
 }
 
 // stateDrift makes one state of running and restarting, between which a unit in a loop goes back and forth.

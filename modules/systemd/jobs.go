@@ -20,15 +20,16 @@ type job struct {
 }
 
 type unitChange struct {
-	Changed     bool     `json:"changed"`
-	Name        string   `json:"name"`
-	State       string   `json:"state"`
-	SubState    string   `json:"sub_state"`
-	Result      string   `json:"result,omitempty"`
-	Problem     string   `json:"problem,omitempty"`
-	PID         int      `json:"pid,omitempty"`
-	FileState   string   `json:"file_state,omitempty"`
-	TriggeredBy []string `json:"triggered_by,omitempty" help:"Active timers, sockets and paths that may start it again"`
+	Changed           bool     `json:"changed"`
+	Name              string   `json:"name"`
+	State             string   `json:"state"`
+	SubState          string   `json:"sub_state"`
+	Result            string   `json:"result,omitempty"`
+	Problem           string   `json:"problem,omitempty"`
+	PID               int      `json:"pid,omitempty"`
+	FileState         string   `json:"file_state,omitempty"`
+	NeedsDaemonReload bool     `json:"needs_daemon_reload,omitempty" help:"Edits to its files are not in effect"`
+	TriggeredBy       []string `json:"triggered_by,omitempty" help:"Active timers, sockets and paths that may start it again"`
 }
 
 // reversibleChange is a unitChange that may have an undo.
@@ -57,7 +58,7 @@ func stop(ctx context.Context, c *systemd.Client, j job) (reversibleChange, erro
 func changeOf(u systemd.Unit, changed bool) unitChange {
 	c := unitChange{
 		Changed: changed, Name: u.Name, State: u.ActiveState, SubState: u.SubState, PID: u.MainPID,
-		FileState: u.FileState, Problem: diagnose(u, time.Now()).facts,
+		FileState: u.FileState, NeedsDaemonReload: u.NeedDaemonReload, Problem: diagnose(u, time.Now()).facts,
 	}
 	if !u.Running() {
 		c.Result = lastResult(u)
@@ -71,9 +72,6 @@ func planJob(verb systemd.Verb) func(context.Context, reader, unitInput) (schema
 		if err != nil {
 			return plan, err
 		}
-		if verb != systemd.Stop {
-			plan.Sources = sourcesOf(ctx, r, u)
-		}
 		x, err := reachOf(ctx, r, verb, u)
 		if err != nil {
 			return plan, err
@@ -82,15 +80,36 @@ func planJob(verb systemd.Verb) func(context.Context, reader, unitInput) (schema
 		if verb == systemd.Stop {
 			starting, stopping = nil, starting
 		}
-		if err := cmp.Or(spareHost(ctx, r, u, starting, stopping), allowed(verb, u)); err != nil {
+		direct := touch{Unit: u, verb: verb}.withReach(x)
+		touches, unseen, err := follow(ctx, r, direct)
+		if err != nil {
+			return plan, err
+		}
+		for _, t := range touches[len(direct):] {
+			if t.verb == systemd.Stop {
+				stopping = append(stopping, t.Unit)
+			} else {
+				starting = append(starting, t.Unit)
+			}
+		}
+		plan.Unseen = unseen
+		if err := cmp.Or(addRuns(ctx, r, &plan, touches), spareHost(ctx, r, u, starting, stopping), checkFresh(ctx, r, &plan, touches), allowed(verb, u)); err != nil {
 			return plan, err
 		}
 		plan.Summary, plan.Drifts, plan.Objects, plan.Stops = describeJob(verb, u, x), stateDrift(u), objectsOf(x.all(u)...), verb == systemd.Stop
-		// A transient unit is gone once it has stopped, and the engine does not bring every container back.
-		plan.Data = job{verb, u.Name, len(x.along)+len(x.stopped) == 0 && u.FileState != "transient" && (verb != systemd.Stop || !touch{u, verb}.isEngine())}
-		addEffects(ctx, r, &plan, u, x)
+		plan.Data = job{verb, u.Name, plan.Critical == "" && reversible(touches)}
+		addEffects(ctx, r, &plan, touches, x)
 		return plan, nil
 	}
+}
+
+// reversible reports whether the opposite job would put back all that these touches take down, and destroy nothing.
+func reversible(touches []touch) bool {
+	t := touches[0]
+	// A transient unit is gone once it has stopped, and the engine does not bring every container back.
+	return t.FileState != "transient" && (t.verb != systemd.Stop || !t.isEngine()) &&
+		!slices.ContainsFunc(touches[1:], func(other touch) bool { return other.verb != systemd.Start && other.when == "" }) &&
+		!slices.ContainsFunc(engineCalls(commandsOfAll(t.Execs)), func(call invocation) bool { return call.deletes() != "" })
 }
 
 func allowed(verb systemd.Verb, u systemd.Unit) error {

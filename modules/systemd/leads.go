@@ -32,6 +32,9 @@ func unitLeads(ctx context.Context, r reader, a account, u systemd.Unit, d unitD
 	if d.Problem == "" && len(calls) == 0 {
 		return schema.Leads{}
 	}
+	for _, file := range d.MissingFiles {
+		calls = append(calls, schema.Next("host_file_list", "path", path.Dir(file)))
+	}
 	calls = slices.Concat(calls, []schema.Call{a.call("systemd_logs", u.Name)}, logFiles(ctx, r, u))
 	if u.FragmentPath != "" {
 		calls = append(calls, a.call("systemd_unit_file", u.Name))
@@ -52,11 +55,13 @@ func logLeads(ctx context.Context, r reader, a account, u systemd.Unit, lines []
 	if !u.Exists() || u.Name == "" {
 		return schema.Suggest(ctx, calls...)
 	}
-	if secret, _, err := withSecretsOf(ctx, r, u.Name); err == nil {
+	secret, env, err := withSecretsOf(ctx, r, u.Name)
+	if err == nil {
 		calls = append(calls, logFiles(secret, r, u)...)
 	}
 	switch {
-	case u.Result == "oom-kill" || u.ActiveState == "inactive" && slices.ContainsFunc(texts, func(text string) bool { return strings.HasPrefix(text, "Dependency failed") }):
+	// systemd's own line does not name a missing environment file.
+	case u.Result == "oom-kill" || u.Result == "resources" && len(env.Missing) > 0 || u.ActiveState == "inactive" && slices.ContainsFunc(texts, func(text string) bool { return strings.HasPrefix(text, "Dependency failed") }):
 		calls = append([]schema.Call{a.call("systemd_unit", u.Name)}, calls...)
 	case diagnose(u, time.Now()).facts != "" && u.Origin() != "":
 		calls = append(calls, schema.Next("host_file_read", "path", u.Origin()), a.call("systemd_unit_file", u.Name), a.call("systemd_unit", u.Name))

@@ -31,8 +31,19 @@ type daemonReloaded struct {
 func managerObject() schema.Object { return schema.Object{Name: "systemd"} }
 
 func planDaemonReload(ctx context.Context, r reader, _ struct{}) (schema.Plan[struct{}], error) {
-	_, err := r.Version(ctx)
-	return schema.Plan[struct{}]{Summary: "Have systemd reread all unit files, which restarts nothing", Objects: []schema.Object{managerObject()}}, err
+	plan := schema.Plan[struct{}]{Summary: "Have systemd reread all unit files, which restarts nothing", Objects: []schema.Object{managerObject()}}
+	loaded, err := r.Loaded(ctx)
+	if err != nil {
+		return plan, err
+	}
+	// A later step of lab_plan may wait for these, since it is refused until then.
+	stale, sure, err := r.Stale(ctx, schema.Each(loaded, func(u systemd.Listed) string { return u.Name }))
+	if err != nil || !sure {
+		return plan, err
+	}
+	units, err := loadAll(ctx, r, stale)
+	plan.Makes = objectsOf(units...)
+	return plan, err
 }
 
 func daemonReload(ctx context.Context, c *systemd.Client, _ struct{}) (daemonReloaded, error) {

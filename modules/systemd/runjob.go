@@ -119,6 +119,9 @@ func failure(ctx context.Context, r reader, u systemd.Unit, began time.Time, wha
 	_ = schema.Sleep(ctx, settle) // an ended context shows in the search
 	log, err := search(ctx, r, systemd.Query{Unit: u.Name, Limit: lines, Window: schema.Window{Since: began.Add(-skew)}}, "")
 	message := fmt.Sprintf("%s %s. It is now %s.", u.Name, what, u.ActiveState)
+	if envs, _ := r.Environments(ctx, u.Name); len(envs[u.Name].Missing) > 0 { // the failure stands without the detail
+		message += " It can't start, since " + lacks(envs[u.Name]) + "."
+	}
 	if err = cmp.Or(err, r.JournalAccess(ctx)); err != nil {
 		message += " Its log can't be read: " + schema.AsError(err).Message
 	} else if len(log.Items) > 0 {

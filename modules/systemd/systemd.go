@@ -26,6 +26,10 @@ type reader interface {
 	Unit(ctx context.Context, name string) (systemd.Unit, error)
 	Files(ctx context.Context, u systemd.Unit) ([]machine.File, error)
 	Environments(ctx context.Context, units ...string) (map[string]systemd.Env, error)
+	Scripts(ctx context.Context, paths []string) ([]machine.File, error)
+	StackSources(ctx context.Context, project docker.Project) ([]docker.Source, error)
+	Identify(ctx context.Context, files []machine.File) []schema.Object
+	Stale(ctx context.Context, units []string) (stale []string, sure bool, err error)
 	Container(ctx context.Context, id string) (container.InspectResponse, error)
 	Hosted(ctx context.Context) (hosted.Engine, error)
 	HoldsData(ctx context.Context, dir string) (bool, error)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"labhand/backends/machine"
 	"labhand/backends/systemd"
 	"labhand/schema"
 )
@@ -36,6 +35,7 @@ type unitDetail struct {
 	Tasks              *uint64          `json:"tasks"`
 	NextRun            time.Time        `json:"next_run"`
 	FailedConditions   []string         `json:"failed_conditions,omitempty"`
+	MissingFiles       []string         `json:"missing_environment_files,omitempty" help:"It can't start without them"`
 	FailedDependencies []dependency     `json:"failed_dependencies,omitempty"`
 	Triggers           []string         `json:"triggers,omitempty"`
 	TriggeredBy        []string         `json:"triggered_by,omitempty"`
@@ -71,7 +71,7 @@ func showUnit(ctx context.Context, r reader, in ownUnitInput) (unitDetail, error
 		RestartPolicy: u.Restart, Status: schema.Text(ctx, u.Status), Type: u.Type, User: u.User, PID: u.MainPID,
 		MemoryMB: megabytes(u.Memory), MemoryLimitMB: megabytes(u.MemoryMax), Tasks: u.Tasks, NextRun: u.Next,
 		FailedConditions: u.FailedConditions, Triggers: u.Triggers, TriggeredBy: u.TriggeredBy,
-		FileState: u.FileState, File: u.FragmentPath, NeedsDaemonReload: u.NeedDaemonReload,
+		FileState: u.FileState, File: u.FragmentPath, NeedsDaemonReload: u.NeedDaemonReload, MissingFiles: env.Missing,
 	}
 	if env.Hung != nil {
 		d.Status, d.Skipped = "", []schema.Skipped{schema.Skip("status, which may hold the unit's secrets", env.Hung)}
@@ -91,19 +91,20 @@ func showUnit(ctx context.Context, r reader, in ownUnitInput) (unitDetail, error
 			return d, err
 		}
 	}
+	if d.Problem != "" && len(env.Missing) > 0 {
+		d.Problem += ", and " + lacks(env)
+	}
 	d.FailedDependencies, err = failedDependencies(ctx, r, u)
 	d.Leads = unitLeads(ctx, r, in.account, u, d)
 	return d, err
 }
 
+func lacks(env systemd.Env) string {
+	return "its EnvironmentFile " + strings.Join(env.Missing, " and ") + " does not exist"
+}
+
 func commandLine(ctx context.Context, argv []string) string {
-	words := schema.RedactorOf(ctx).Args(argv)
-	for i, word := range words {
-		if strings.ContainsAny(word, " \t\n") {
-			words[i] = machine.Quote(word)
-		}
-	}
-	return schema.Cut(schema.Text(ctx, strings.Join(words, " ")), 400)
+	return schema.Cut(wholeCommandLine(ctx, argv), 400)
 }
 
 // lastResult is empty for a unit that has not run, of which systemd says "success".

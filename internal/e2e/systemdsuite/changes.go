@@ -25,7 +25,7 @@ func (w *world) changes() []contract.Case {
 		{Tool: "systemd_start", Name: "never reboots", Args: `{"unit": "reboot.target"}`, Fails: `denied: reboot.target acts on the whole host`},
 
 		{Tool: "systemd_reload", Args: `{"unit": "web"}`, Plan: `^Reload web.service`, Want: `{"changed": true, "state": "active"}`, After: w.sh("test -e /run/web-reloaded"),
-			Drift: w.drift("echo '# edited' >>/etc/systemd/system/web.service.d/nice.conf", "systemctl daemon-reload")},
+			Drift: w.drift("echo '# edited' >>/etc/systemd/system/web.service.d/nice.conf; systemctl daemon-reload", "true")},
 		{Tool: "systemd_reload", Name: "can't", Args: `{"unit": "worker"}`, Fails: `conflict: .*systemd_restart`},
 
 		{Tool: "systemd_restart", Args: `{"unit": "web"}`, Plan: `^Restart web.service \(now active\), and with it worker.service, helper.service\.$`, Setup: w.sh(note),
