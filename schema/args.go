@@ -28,6 +28,8 @@ type Args struct {
 	Values map[string][]string
 	// Reason is why the caller wants a change, in its own words. It is no part of the call's identity.
 	Reason string
+	// Turn is set for a step of lab_plan.
+	Turn Turn
 	// Input is the tool's input struct.
 	Input any
 

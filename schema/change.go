@@ -35,7 +35,7 @@ type Change struct {
 // Plan works out a change, on the target that the caller named or the only one that has the name.
 func (t *Tool) Plan(ctx context.Context, args Args) (*Change, error) {
 	answers := sortAnswers(fanOut(ctx, t, args, 0, func(ctx context.Context, reader any) (*Change, error) {
-		return t.plan(ctx, reader, args.Input)
+		return t.plan(context.WithValue(ctx, turnKey{}, args.Turn), reader, args.Input)
 	}))
 	only, err := answers.one(t.Module)
 	if err != nil {

@@ -33,9 +33,9 @@ type Error struct {
 	// Hints are whole sentences. The gate drops each one that names a tool hidden from the caller.
 	Hints []string `json:"hints,omitempty"`
 
-	absent, unsent bool
-	cause          error
-	sources        []Object
+	absent, unsent    bool
+	cause             error
+	sources, reverted []Object
 }
 
 // Errorf returns an error with a code. The format may use %w.

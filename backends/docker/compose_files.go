@@ -114,6 +114,9 @@ func (e *Engine) readFilesOf(ctx context.Context, project Project) (*projectFile
 			// Whether another file may be missing is for Compose to say. Python's virtual environments are called .env too.
 			absent := !slices.Contains(project.Files, w.path) && (errors.Is(file.Err, fs.ErrNotExist) || isDirectory(file.Err))
 			if file.Err != nil && !absent {
+				if errors.Is(file.Err, fs.ErrNotExist) {
+					f.sources = append(f.sources, Source{Path: w.path, Absent: true})
+				}
 				return f, e.unreadable(file)
 			}
 			if !f.has(w.path) {

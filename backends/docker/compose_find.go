@@ -42,6 +42,9 @@ func (e *Engine) ComposeProjects(ctx context.Context, known []Project) ([]Projec
 	return e.projects(ctx, known, schema.Each(e.host.Config.Stacks, func(dir string) string { return path.Join(dir, "*") }))
 }
 
+// StackDirectories are those whose children are Compose projects.
+func (e *Engine) StackDirectories() []string { return e.host.Config.Stacks }
+
 // ComposeProjectIn returns the project that Compose would find in a directory. It has no Files if there is none.
 func (e *Engine) ComposeProjectIn(ctx context.Context, dir string) (Project, error) {
 	found, err := e.projects(ctx, nil, []string{dir})

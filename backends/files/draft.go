@@ -226,12 +226,30 @@ func (d Draft) Made() schema.Object {
 	if !d.Removes {
 		made.ID = schema.Digest(d.Content)
 	}
-	// The new content may give its stack a name.
-	if isComposeName(made.Name) || path.Base(made.Name) == ".env" {
-		made.Aliases = append(made.Aliases, stackName(path.Dir(made.Name), []machine.File{{Path: made.Name, Data: d.Content}}))
-	}
+	made.Aliases = append(made.Aliases, d.stackName())
 	made.Aliases = slices.Compact(slices.Sorted(slices.Values(schema.Where(made.Aliases, func(name string) bool { return name != "" }))))
 	return made
+}
+
+// stackName is the name under which the file's stack would be found afterwards, if it would. A step
+// for any other name can then be refused before approval.
+func (d Draft) stackName() string {
+	dir, name := d.From.stackDir, path.Base(d.From.Path)
+	if dir == "" || d.Removes {
+		return ""
+	}
+	after := []machine.File{{Path: path.Join(dir, name), Data: d.Content}}
+	for _, file := range d.From.beside {
+		if base := path.Base(file.Path); path.Dir(file.Path) == path.Dir(d.From.Path) && base != name {
+			after = append(after, machine.File{Path: path.Join(dir, base), Data: file.Data})
+		}
+	}
+	if !slices.ContainsFunc(after, func(f machine.File) bool {
+		return isComposeName(f.Path) || bytes.Contains(f.Data, []byte("COMPOSE_PROJECT_NAME"))
+	}) {
+		return ""
+	}
+	return stackName(dir, after)
 }
 
 // Attributes describes the owner and mode that a new file gets.

@@ -21,8 +21,10 @@ type owner struct {
 	env []string
 	// envFile is set if one of them takes the file as its environment.
 	envFile bool
-	// names are those of the stack or unit that the file defines.
+	// names are those of the unit that the file defines.
 	names []string
+	// beside are the Compose files and .env in its directory and above.
+	beside []machine.File
 }
 
 // owners finds them, and reads each file once. What it reads is used only to hide text.
@@ -81,11 +83,7 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 		}
 	}
 	found.envFile = slices.ContainsFunc(envFiles, func(file string) bool { return slices.Contains(paths, file) })
-	for _, file := range paths {
-		if isComposeName(file) || isEnvName(file) || found.envFile {
-			found.names = append(found.names, stackName(path.Dir(file), files))
-		}
-	}
+	found.beside = files
 	files, err = o.files(ctx, schema.Where(envFiles, func(file string) bool { return path.IsAbs(file) && !withinAny(file, "/dev", "/proc", "/sys") }))
 	for _, file := range files {
 		found.env = append(found.env, redact.Environment(string(file.Data))...)
@@ -153,7 +151,7 @@ func stackName(dir string, files []machine.File) string {
 		var document struct {
 			Name string `yaml:"name"`
 		}
-		if isComposeName(file.Path) && yaml.Unmarshal(file.Data, &document) == nil {
+		if isComposeName(file.Path) && yaml.Unmarshal(file.Data, &document) == nil && !strings.Contains(document.Name, "$") {
 			inFile = cmp.Or(document.Name, inFile)
 		}
 	}

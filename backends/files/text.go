@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"labhand/backends/machine"
 	"labhand/schema"
 	"labhand/schema/redact"
 )
@@ -21,8 +22,11 @@ type Text struct {
 
 	hidden []redact.Span
 	hider  hider
-	// aliases are the names of the stack or unit that the file defines.
+	// aliases are the names of the unit that the file defines.
 	aliases []string
+	// stackDir is set for a file that may define a stack under the host's stacks. beside are its neighbours.
+	stackDir string
+	beside   []machine.File
 }
 
 // Load locates a text file and reads it. If nothing is there, its Type is empty.
@@ -67,7 +71,23 @@ func (c *Client) load(ctx context.Context, p Place) (t Text, err error) {
 		return t, err
 	}
 	t.hidden, t.aliases = t.hider.spans(string(t.Content)), owner.names
+	t.stackDir, t.beside = c.stackDirOf(ctx, p), owner.beside
 	return t, nil
+}
+
+// stackDirOf gives the directory of a Compose file or .env as it is found under the host's stacks, if it is.
+func (c *Client) stackDirOf(ctx context.Context, p Place) string {
+	roots := schema.Each(c.host.Config.Stacks, path.Clean)
+	if len(roots) == 0 || !isComposeName(p.Path) && path.Base(p.Path) != ".env" {
+		return ""
+	}
+	spelled, _ := c.rootOf(ctx, p.Path, roots)
+	for _, file := range append([]string{spelled}, p.Names...) {
+		if dir := path.Dir(path.Clean(file)); slices.Contains(roots, path.Dir(dir)) {
+			return dir
+		}
+	}
+	return ""
 }
 
 func tooLarge(file string) error {

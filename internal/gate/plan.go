@@ -46,6 +46,7 @@ func (a *attempt) decodeSteps(list jsontree.Value) error {
 		if err != nil {
 			return inStep(i, err)
 		}
+		s.args.Turn.Later = i > 0
 		args := s.args.Given
 		if s.tool.Module.Several() && s.args.Target != "" {
 			args = args.With(s.tool.Module.Param, jsontree.Str(s.args.Target))

@@ -241,7 +241,7 @@ func (g *Gate) judgeChange(s ruleInput, change *schema.Change) (v verdict, tier 
 	}
 	v, tier = g.judge(s, change.Objects, affected...), s.tool.Tier
 	if protected := schema.Where(down, g.protects); tier != schema.TierCritical && len(protected) > 0 {
-		tier, why = schema.TierCritical, "it stops or disables what is protected: "+strings.Join(schema.NamesOf(protected), ", ")
+		tier, why = schema.TierCritical, "it stops or disables what is protected: "+strings.Join(slices.Compact(slices.Sorted(slices.Values(schema.NamesOf(protected)))), ", ")
 	} else if tier != schema.TierCritical && change.Critical != "" {
 		tier, why = schema.TierCritical, change.Critical
 	}

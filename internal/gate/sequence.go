@@ -52,6 +52,7 @@ func (a *attempt) sequence(calls []*step, first *step, paid []state.Quota) runne
 		for i, call := range calls {
 			args := call.args
 			args.Target = request.Steps[i].Target
+			args.Turn = schema.Turn{Later: i > 0, Settled: true, Shown: request.Steps[i].Objects}
 			q.calls = append(q.calls, &step{tool: call.tool, args: args})
 		}
 		for i, call := range q.calls {
@@ -177,9 +178,18 @@ func (q *sequence) adopt(ctx context.Context, followers []int) {
 func (q *sequence) stopped(i int, cause error) error {
 	steps, reason := q.request.Steps, q.gate.redactError(cause)
 	steps[i].Error = reason
+	var undone []int
+	for n, step := range steps[:i] {
+		if step.Target == steps[i].Target && overlap(step.Objects, schema.RevertedBy(cause)) {
+			steps[n].Undo, undone = nil, append(undone, n+1)
+		}
+	}
 	_ = q.claim.Record(steps) // the request's end is recorded with its steps
 	err := schema.Errorf(schema.Failed, "the plan stopped at step %d of %d. %s. Step %d: %s: %s", i+1, len(steps), state.Progress(steps), i+1, reason.Code, reason.Message)
 	err.Hints = reason.Hints
+	for _, n := range undone {
+		err = err.Hint("Step %d no longer stands, since step %d put back what it changed", n, i+1)
+	}
 	for n, step := range steps[:i] {
 		if step.Undo != nil {
 			err = err.Hint("To undo step %d: %s", n+1, jsontree.From(step.Undo).JSON())

@@ -53,6 +53,7 @@ type reader interface {
 	ComposeLoad(ctx context.Context, project docker.Project) (docker.ProjectConfig, error)
 	ComposeHashes(ctx context.Context, config docker.ProjectConfig) (map[string]string, error)
 	ComposeProjects(ctx context.Context, known []docker.Project) ([]docker.Project, error)
+	StackDirectories() []string
 	ComposeProjectIn(ctx context.Context, dir string) (docker.Project, error)
 	ComposeSources(ctx context.Context, paths []string) ([]docker.Source, error)
 	// memory is labhand's own, so writing to it changes nothing on the host.
@@ -172,7 +173,7 @@ func declareChanges(m builder) {
 		Keywords("compose restart, bounce project, whole app, all services, reboot stack, cycle group, kick stack, off and on again")
 	schema.Write(m, "docker_stack_up", "Make a Compose stack run as its files say, also one that is down or new.", planStackUp, upStack).Slow(time.Hour).
 		Keywords("compose up, deploy new service, apply compose changes, apply edited file, bring back a removed stack, install app, create containers, reload .env")
-	schema.Write(m, "docker_stack_rollback", "Return a stack to its images and files from before labhand's last change.", planStackRollback, rollBackStack).Slow(time.Hour).
+	schema.Write(m, "docker_stack_rollback", "Return a stack to its images and files from before its last update.", planStackRollback, rollBackStack).Slow(time.Hour).
 		Keywords("undo update, revert, go back, previous version, downgrade, bad update, broken after upgrade, restore old image")
 	schema.Critical(m, "docker_stack_down", "Remove a Compose stack's containers and networks. Volumes stay.", planStackDown, downStack).Slow(15 * time.Minute).
 		Keywords("compose down, tear down, remove project, undeploy, delete stack, retire app, decommission, dismantle")

@@ -3,6 +3,7 @@ package docker
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"sync"
 	"time"
 
@@ -46,8 +47,10 @@ type stackEntry struct {
 type snapshots struct {
 	// Seen is the stack as it last ran with files that resolved to it.
 	Seen snapshot `json:"seen"`
-	// Record is the stack before labhand last recreated its containers.
+	// Record is the stack before its containers were last recreated.
 	Record snapshot `json:"record"`
+	// Healthy is the stack as it was last seen well. It becomes the record if someone else replaces its images.
+	Healthy snapshot `json:"healthy,omitzero"`
 }
 
 // snapshot is a stack at one time.
@@ -89,6 +92,16 @@ func (m memory) changeIndex(change func(*stackIndex)) error {
 	return changeFile(m.store, m.file(""), func(index *stackIndex) {
 		index.Stacks, index.Kept, index.Truncated = writable(index.Stacks), writable(index.Kept), writable(index.Truncated)
 		change(index)
+	})
+}
+
+// keepImagesOf has docker_prune spare the images of a record.
+func (m memory) keepImagesOf(record snapshot, now time.Time) error {
+	return m.changeIndex(func(index *stackIndex) {
+		maps.DeleteFunc(index.Kept, func(_ string, until time.Time) bool { return until.Before(now) })
+		for _, service := range record.Services {
+			index.Kept[service.ImageID] = now.Add(keepImages)
+		}
 	})
 }
 

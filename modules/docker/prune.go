@@ -39,8 +39,17 @@ func planPrune(ctx context.Context, r reader, in pruneInput) (plan schema.Plan[p
 	if err != nil {
 		return plan, err
 	}
+	// What earlier steps of a lab_plan have left unused was not shown, and stays.
+	turn := schema.TurnOf(ctx)
+	if turn.Settled {
+		objects = schema.Where(objects, func(o schema.Object) bool {
+			return slices.ContainsFunc(turn.Shown, func(shown schema.Object) bool { return isSame(shown, o) })
+		})
+	}
 	noun := map[string]string{"containers": "stopped container", "images": "unused image", "networks": "unused network", "build_cache": "unused build cache record"}[in.Kind]
-	if len(objects) == 0 && len(spared) > 0 {
+	if len(objects) == 0 && turn.Settled {
+		return schema.Plan[pruning]{Summary: "Delete nothing, since each " + noun + " that was listed is gone or in use"}, nil
+	} else if len(objects) == 0 && len(spared) > 0 {
 		return plan, schema.Errorf(schema.Conflict, "there is no %s to delete, but for those that docker_stack_rollback may need: %s", noun, someOf(spared))
 	} else if len(objects) == 0 {
 		return plan, schema.Errorf(schema.Conflict, "there is no %s to delete", noun)
@@ -49,20 +58,25 @@ func planPrune(ctx context.Context, r reader, in pruneInput) (plan schema.Plan[p
 	if in.Kind != "build_cache" {
 		sentence += ": " + someOf(schema.NamesOf(objects))
 	}
-	plan = schema.Plan[pruning]{Summary: sentence, Objects: objects, Stops: true, Data: pruning{in.Kind, objects}}
+	// An earlier step may add to what is kept.
+	remarks := when(turn.Later, ", and none that earlier steps add") + when(len(spared) > 0, ". Kept for docker_stack_rollback: "+someOf(spared))
+	plan = schema.Plan[pruning]{Summary: sentence + remarks, Drifts: []schema.Drift{{Shown: remarks}}, Objects: objects, Stops: true, Data: pruning{in.Kind, objects}}
 	// An image goes with all its tags.
 	lines := schema.Each(objects, func(o schema.Object) string { return strings.Join(append([]string{o.Name}, o.Aliases...), ", ") })
 	if in.Kind == "build_cache" || len(lines) > inSentence || !slices.Equal(lines, schema.NamesOf(objects)) {
 		plan.Details = listed("To be deleted", lines...)
 	}
-	plan.Details = append(plan.Details, listed("Kept for docker_stack_rollback", spared...)...)
 	if in.Kind == "containers" {
 		var all []container.Summary
 		all, err = containersOf(ctx, r)
-		plan.Effects = strandedBy(all, schema.Where(all, isPrunable))
+		plan.Effects = strandedBy(all, schema.Where(all, func(c container.Summary) bool {
+			return slices.ContainsFunc(objects, func(o schema.Object) bool { return o.ID == c.ID })
+		}))
 	}
 	return plan, err
 }
+
+func isSame(a, b schema.Object) bool { return a.ID == b.ID && slices.Equal(a.Names(), b.Names()) }
 
 // spare takes out the images that a recent record names.
 func spare(r reader, objects []schema.Object) (rest []schema.Object, spared []string, err error) {
@@ -108,6 +122,9 @@ func unused(ctx context.Context, r reader, kind string) ([]schema.Object, error)
 
 // prune never uses the engine's own prune for a whole kind, which would also take what nobody approved.
 func prune(ctx context.Context, e backend, p pruning) (result pruned, err error) {
+	if len(p.objects) == 0 {
+		return result, nil
+	}
 	still, err := unused(ctx, e, p.kind)
 	if err != nil {
 		return result, schema.Unsent(err)
@@ -115,7 +132,7 @@ func prune(ctx context.Context, e backend, p pruning) (result pruned, err error)
 	for i, object := range p.objects {
 		schema.Progress(ctx, "deleting %s, %d of %d", object.Name, i+1, len(p.objects))
 		var err error = schema.Errorf(schema.Conflict, "it is in use now, or has changed")
-		if slices.ContainsFunc(still, func(now schema.Object) bool { return now.ID == object.ID && slices.Equal(now.Names(), object.Names()) }) {
+		if slices.ContainsFunc(still, func(now schema.Object) bool { return isSame(now, object) }) {
 			err = deleteOne(ctx, e, p.kind, object)
 		}
 		switch {

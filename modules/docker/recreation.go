@@ -70,7 +70,7 @@ func (u *recreation) prepare(ctx context.Context, r reader, plan *schema.Plan[re
 		return err
 	}
 	u.unlike, u.record = len(resources.unlike) > 0, u.startedFrom(ctx, r)
-	u.record.Sharers = schema.Each(runningSharers(u.all, u.members), func(s sharer) string { return nameOf(s.Summary) })
+	u.record.Sharers = u.sharerNames()
 	orphans := schema.Where(u.members, func(c container.Summary) bool { return definitionOf(u.config, serviceOf(c)) == nil })
 	plan.Details, plan.Unseen = differences.details(u.pulls)
 	plan.Unseen = append(plan.Unseen, resources.unlike...)
@@ -144,7 +144,11 @@ func (u recreation) apply(ctx context.Context, e backend) (result stackUpdated, 
 	if len(u.pulls) > 0 {
 		schema.Progress(ctx, "pulling %s", someOf(u.pulls))
 		if err := e.ComposePull(ctx, u.project, u.pulls); err != nil {
-			return result, schema.AsError(err).Hint("No container was touched").Hint("A service whose image was built here needs pull_policy: never")
+			failure := schema.AsError(err).Hint("No container was touched")
+			if edited := u.differences.of(u.pulls).where(func(d difference) bool { return d.deployed && d.edited }); len(edited) > 0 {
+				failure = failure.Hint("The files still differ from what runs for %s", someOf(edited))
+			}
+			return result, failure.Hint("A service whose image was built here needs pull_policy: never")
 		}
 	}
 	earlier, recorded, err := u.keepRecord(ctx, e)
@@ -173,9 +177,7 @@ func (u recreation) apply(ctx context.Context, e backend) (result stackUpdated, 
 // keepRecord stores the stack as it is, unless that would put a failing one in place of a healthy one.
 func (u recreation) keepRecord(ctx context.Context, e backend) (earlier snapshot, recorded bool, err error) {
 	record := u.record
-	statuses, _ := statusesOf(ctx, e, u.members)
-	record.Time = time.Now()
-	record.Healthy = slices.ContainsFunc(statuses, status.isUp) && !slices.ContainsFunc(statuses, func(s status) bool { return s.Problem != "" || s.unread })
+	record.Time, record.Healthy = time.Now(), isHealthy(ctx, e, u.members)
 	var kept snapshot
 	err = e.memory().changeSnapshots(u.name, func(h *snapshots) {
 		earlier = h.Record
@@ -187,12 +189,7 @@ func (u recreation) keepRecord(ctx context.Context, e backend) (earlier snapshot
 	if err != nil {
 		return earlier, false, err
 	}
-	return earlier, recorded, e.memory().changeIndex(func(index *stackIndex) {
-		maps.DeleteFunc(index.Kept, func(_ string, until time.Time) bool { return until.Before(record.Time) })
-		for _, service := range kept.Services {
-			index.Kept[service.ImageID] = record.Time.Add(keepImages)
-		}
-	})
+	return earlier, recorded, e.memory().keepImagesOf(kept, record.Time)
 }
 
 // up runs Compose, reconnects the sharers, and watches each new or started container hold.
@@ -210,6 +207,10 @@ func (u recreation) up(ctx context.Context, e backend) (result stackUpdated, err
 	}
 	now := stacksOf(all)[u.name]
 	result.touched = !slices.EqualFunc(now.members, u.members, func(a, b container.Summary) bool { return a.ID == b.ID })
+	if result.touched {
+		// This change is labhand's own, and has its record. If that can't be noted, the record is replaced by its like.
+		_ = e.memory().changeSnapshots(u.name, func(h *snapshots) { h.Healthy = snapshot{} })
+	}
 	if failure != nil {
 		return result, both(both(failure, u.firstDeath(ctx, e, now)), err)
 	}

@@ -161,10 +161,10 @@ func (st *stack) load(ctx context.Context, r reader, service string) (docker.Pro
 	return config, err
 }
 
-// sourcesOf lists the files of a config, for a plan.
+// sourcesOf lists the files of a config, for a plan. One that would count if it were there has no ID.
 func sourcesOf(config docker.ProjectConfig) []schema.Object {
-	return schema.Each(schema.Where(config.Sources, func(s docker.Source) bool { return !s.Absent }), func(s docker.Source) schema.Object {
-		return schema.Object{Name: s.Path, ID: schema.Digest(s.Content)}
+	return schema.Each(config.Sources, func(s docker.Source) schema.Object {
+		return schema.Object{Name: s.Path, ID: when(!s.Absent, schema.Digest(s.Content))}
 	})
 }
 

@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -20,6 +21,7 @@ type stackDetail struct {
 	Differences []serviceDiff    `json:"differences,omitempty" help:"What docker_stack_up would change. Absent if the files resolve to what runs"`
 	Notes       []string         `json:"notes,omitempty"`
 	RecordedAt  time.Time        `json:"rollback_to" help:"The time of the record that docker_stack_rollback returns to"`
+	Previous    []string         `json:"previous_images,omitempty" help:"Those of that record, where others run now"`
 	Files       []stackFile      `json:"files"`
 	Skipped     []schema.Skipped `json:"skipped,omitempty"`
 	schema.Leads
@@ -43,11 +45,12 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	statuses, skipped := statusesOf(ctx, r, st.members)
 	v, err := open(ctx, r, st, "")
 	d := stackDetail{Name: st.name, State: st.state(statuses), RecordedAt: v.Record.Time, Skipped: skipped}
-	running, unread := withRunningSecrets(ctx, r, st)
-	for _, path := range distinct(append(schema.NamesOf(sourcesOf(v.config)), st.project.Files...)) {
+	env, unread := environmentsOf(ctx, r, v)
+	present := schema.Where(sourcesOf(v.config), func(source schema.Object) bool { return source.ID != "" })
+	for _, path := range distinct(append(schema.NamesOf(present), st.project.Files...)) {
 		text, err := "", unread
 		if err == nil {
-			text, err = textFor(running, r, v.config, path)
+			text, err = textFor(ctx, r, v.config, env, path)
 		}
 		if d.Files = append(d.Files, stackFile{path, text}); err != nil {
 			d.Skipped = append(d.Skipped, schema.Skip("the text of "+path, err))
@@ -69,6 +72,7 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	if err := v.compare(ctx, r, services); err != nil {
 		return d, err
 	}
+	d.RecordedAt, d.Previous = v.Record.Time, v.previousImages()
 	resources, err := compareResources(ctx, r, v.config, services)
 	if err != nil {
 		return d, err
@@ -90,28 +94,30 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	return d, nil
 }
 
-// withRunningSecrets adds the secrets of a stack's containers, which its files may no longer label as such.
-func withRunningSecrets(ctx context.Context, r reader, st stack) (context.Context, error) {
-	each, errs := schema.Map(ctx, docker.Parallel, st.members, func(ctx context.Context, c container.Summary) (container.InspectResponse, error) {
+// environmentsOf lists the variables of a stack's services and of its containers, whose secrets its files may no longer label as such.
+func environmentsOf(ctx context.Context, r reader, v view) (env []string, _ error) {
+	each, errs := schema.Map(ctx, docker.Parallel, v.members, func(ctx context.Context, c container.Summary) (container.InspectResponse, error) {
 		return r.Inspect(ctx, c.ID)
 	})
-	redactor := schema.RedactorOf(ctx)
 	for i, c := range each {
 		if errs[i] == nil {
-			redactor = redactor.WithEnv(c.Config.Env)
+			env = append(env, c.Config.Env...)
 		} else if !schema.Is(errs[i], schema.NotFound) {
-			return ctx, errs[i]
+			return nil, errs[i]
 		}
 	}
-	return schema.WithRedactor(ctx, redactor), nil
+	for service := range v.config.Services {
+		env = append(env, environmentOf(v.config, service)...)
+	}
+	return env, nil
 }
 
 // textFor gives a file without its secrets, or nothing if the host's files don't allow reading it.
-func textFor(ctx context.Context, r reader, config docker.ProjectConfig, path string) (string, error) {
+func textFor(ctx context.Context, r reader, config docker.ProjectConfig, env []string, path string) (string, error) {
 	if allowed, err := r.files().Allows(ctx, path, files.ToRead); !allowed {
 		return "", err
 	}
-	redactor := config.Redactor(ctx)
+	redactor := config.Redactor(ctx).WithEnv(env)
 	text, err := r.files().Load(schema.WithRedactor(ctx, redactor), path, files.ToRead)
 	if err == nil {
 		err = schema.Permits(ctx, schema.Object{Name: text.Path, Aliases: text.Names})
@@ -122,7 +128,8 @@ func textFor(ctx context.Context, r reader, config docker.ProjectConfig, path st
 	case slices.ContainsFunc(config.Sources, func(s docker.Source) bool { return s.Path == path && s.Env }):
 		return redactor.EnvFile(text.Shown()), nil // whatever its name
 	default:
-		return text.Shown(), nil
+		names := schema.Each(env, func(pair string) string { return strings.SplitN(pair, "=", 2)[0] })
+		return hideEnvironment(redactor, text.Shown(), names), nil
 	}
 }
 

@@ -47,13 +47,21 @@ func findStack(ctx context.Context, r reader, name string) (stack, error) {
 	if err != nil {
 		return stack{}, err
 	}
+	name = strings.ToLower(name) // as Compose does with a directory's
 	stacks := stacksOf(all)
 	if _, deployed := stacks[name]; !deployed {
 		if stacks, err = allStacks(ctx, r, all); err != nil && stacks[name].name == "" {
 			return stack{}, err
 		}
 	}
-	return pickStack(ctx, stacks, name)
+	st, err := pickStack(ctx, stacks, name)
+	if !schema.Is(err, schema.NotFound) {
+		return st, err
+	}
+	if dirs := r.StackDirectories(); len(dirs) > 0 {
+		return st, schema.AsError(err).Hint("A new stack needs a directory of its own in %s. Its name is the file's name:, or else that directory's, with only a-z, 0-9, - and _", strings.Join(dirs, " or "))
+	}
+	return st, schema.AsError(err).Hint("A new stack can't be brought up here until the operator gives the host stacks in the config")
 }
 
 // view is a stack set against its files.
@@ -94,7 +102,8 @@ func (v *view) compare(ctx context.Context, r reader, services []string) (err er
 	if v.differences, err = compare(ctx, r, v.stack, v.config, v.Seen, services); err != nil {
 		return err
 	}
-	if now := v.current(ctx, r); now.Files != nil && slices.ContainsFunc(v.members, isUp) {
+	now := v.current(ctx, r)
+	if v.noteImages(ctx, r, now); now.Files != nil && slices.ContainsFunc(v.members, isUp) {
 		v.Seen = now
 		// If this can't be stored, a later docker_stack_up is critical, which is safe.
 		_ = r.memory().changeSnapshots(v.name, func(h *snapshots) { h.Seen = now })

@@ -72,13 +72,13 @@ func planStackRollback(ctx context.Context, r reader, in stackInput) (plan schem
 		return plan, err
 	}
 	v := view{stack: st}
+	look(ctx, r, map[string]stack{st.name: st}) // someone else may just have updated it
 	if v.snapshots, err = r.memory().snapshots(st.name); err != nil {
 		return plan, err
 	}
 	record := v.Record
 	if len(record.Services) == 0 {
-		return plan, schema.Errorf(schema.Conflict, "labhand has not recreated a container of %s, so it has no record to go back to", st.name).
-			Hint("Pin the image that you want in its file, and use docker_stack_up")
+		return plan, st.noRecord(ctx, r)
 	}
 	var loadErr error
 	v.project = record.Project

@@ -76,6 +76,9 @@ func planStackUp(ctx context.Context, r reader, in stackUpInput) (plan schema.Pl
 		plan.Critical = "a volume or network differs from the files"
 	}
 	plan.Summary, plan.Data = u.upSentence(), u
+	if schema.TurnOf(ctx).Later {
+		plan.Summary += ". If an earlier step edits its files, also create, recreate or delete the containers that the edit calls for"
+	}
 	return plan, nil
 }
 

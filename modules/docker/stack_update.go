@@ -87,15 +87,27 @@ func withDependencies(services []string, config docker.ProjectConfig, counts fun
 
 func updateStack(ctx context.Context, e backend, u recreation) (stackUpdated, error) {
 	result, err := u.apply(ctx, e)
-	if err == nil || u.onFailure == nil || !result.touched || !schema.Is(err, schema.Failed) {
+	// Without an answer, the change may still be going on. After a conflict, the files are a stranger's.
+	if err == nil || u.onFailure == nil || !schema.Is(err, schema.Failed) || !result.touched && len(u.onFailure.rewrites) == 0 {
 		return result, err
 	}
-	failure := schema.Sentence(schema.AsError(err).Message)
+	failure, state := schema.Sentence(schema.AsError(err).Message), "No container was recreated."
 	schema.Progress(ctx, "rolling back")
-	if _, err := rollBackStack(ctx, e, *u.onFailure); err != nil {
-		return result, schema.Errorf(schema.AsError(err).Code, "%s Rolling back failed too: %s", failure, schema.AsError(err).Message)
+	var back stackRolledBack
+	if result.touched {
+		state = "The stack was rolled back, and runs as before. Its data was not rolled back."
+		back, err = rollBackStack(ctx, e, *u.onFailure)
+	} else {
+		back.Rewritten, err = u.onFailure.rewrite(ctx, e)
 	}
-	return result, schema.Errorf(schema.Failed, "%s The stack was rolled back, and runs as before. Its data was not rolled back", failure)
+	code := schema.Failed
+	if err != nil {
+		code, state = schema.AsError(err).Code, schema.Sentence("Rolling back failed too: "+schema.AsError(err).Message)
+	}
+	if len(back.Rewritten) > 0 {
+		state += " These files are again as the stack was started from them, without the edits since: " + strings.Join(back.Rewritten, ", ")
+	}
+	return result, schema.Errorf(code, "%s %s", failure, state).Reverting(u.onFailure.fileObjects()[:len(back.Rewritten)]...)
 }
 
 // comesFromRegistry spares an image that was built or loaded here a pull, which would fail, or
