@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"labhand/backends/machine"
 	"labhand/backends/yamlnode"
@@ -44,6 +45,20 @@ func (e *Engine) ComposeProjects(ctx context.Context, known []Project) ([]Projec
 
 // StackDirectories are those whose children are Compose projects.
 func (e *Engine) StackDirectories() []string { return e.host.Config.Stacks }
+
+// StacksFrom names the stacks whose containers were made from one of these files, as far as the engine answers.
+func (e *Engine) StacksFrom(ctx context.Context, files []string) (names []string) {
+	const project = "com.docker.compose.project"
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	containers, _ := e.Containers(ctx)
+	for _, c := range containers {
+		if slices.ContainsFunc(strings.Split(c.Labels[project+".config_files"], ","), func(file string) bool { return slices.Contains(files, file) }) {
+			names = append(names, c.Labels[project])
+		}
+	}
+	return names
+}
 
 // ComposeProjectIn returns the project that Compose would find in a directory. It has no Files if there is none.
 func (e *Engine) ComposeProjectIn(ctx context.Context, dir string) (Project, error) {

@@ -21,7 +21,7 @@ type owner struct {
 	env []string
 	// envFile is set if one of them takes the file as its environment.
 	envFile bool
-	// names are those of the unit that the file defines.
+	// names are those of the stack or unit that the file defines.
 	names []string
 	// beside are the Compose files and .env in its directory and above.
 	beside []machine.File
@@ -83,6 +83,13 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 		}
 	}
 	found.envFile = slices.ContainsFunc(envFiles, func(file string) bool { return slices.Contains(paths, file) })
+	for _, file := range paths {
+		// A stack that is new has no name yet.
+		known := p.Type != "" || slices.ContainsFunc(files, func(f machine.File) bool { return isComposeName(f.Path) && path.Dir(f.Path) == path.Dir(file) })
+		if known && (isComposeName(file) || isEnvName(file) || found.envFile) {
+			found.names = append(found.names, stackName(path.Dir(file), files))
+		}
+	}
 	found.beside = files
 	files, err = o.files(ctx, schema.Where(envFiles, func(file string) bool { return path.IsAbs(file) && !withinAny(file, "/dev", "/proc", "/sys") }))
 	for _, file := range files {

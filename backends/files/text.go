@@ -22,7 +22,7 @@ type Text struct {
 
 	hidden []redact.Span
 	hider  hider
-	// aliases are the names of the unit that the file defines.
+	// aliases are the names of the stack or unit that the file defines.
 	aliases []string
 	// stackDir is set for a file that may define a stack under the host's stacks. beside are its neighbours.
 	stackDir string
@@ -72,6 +72,9 @@ func (c *Client) load(ctx context.Context, p Place) (t Text, err error) {
 	}
 	t.hidden, t.aliases = t.hider.spans(string(t.Content)), owner.names
 	t.stackDir, t.beside = c.stackDirOf(ctx, p), owner.beside
+	if p.Type == "" && isComposeName(p.Path) {
+		t.aliases = append(t.aliases, c.engine.StacksFrom(ctx, append([]string{p.Path}, p.Names...))...)
+	}
 	return t, nil
 }
 

@@ -103,6 +103,8 @@ func TestAPlanOfSeveralStepsSaysWhatHappens(t *testing.T) {
 		w.sh(t, `mkdir /srv/apps/far; cd /srv/apps/far; touch settings
 			echo "services: {app: {image: '$box', command: idle, network_mode: none, env_file: settings}}" >compose.yaml; compose up -d 2>&1; rm settings`)
 		agent.Change(t, "lab_plan", steps("host_file_create", `"path": "/srv/apps/far/settings", "content": "A=1"`, "docker_stack_up", `"stack": "far"`)).Want(t, `{"changed": true}`)
+		content := w.sh(t, "cat /srv/apps/far/compose.yaml; rm /srv/apps/far/compose.yaml")
+		agent.Change(t, "lab_plan", steps("host_file_create", `"path": "/srv/apps/far/compose.yaml", "content": "`+content+`"`, "docker_stack_up", `"stack": "far"`)).Want(t, `{"changed": true}`)
 	})
 	t.Run("the environment is hidden in a stack's file", func(t *testing.T) {
 		agent.Call(t, "docker_stack_config", wiki).Want(t, `{"files": [{"text": "~SEED: .redacted.}}}"}]}`)
