@@ -20,9 +20,9 @@ func (e *Engine) reachFiles(ctx context.Context) error {
 	return err
 }
 
-// logSizes prints the size and path of each file of the json-file and local drivers, rotated ones too.
+// logSizes lists each file of the json-file and local drivers, rotated ones too.
 const logSizes = `cd "$1/containers" && [ -r . ] || exit 3
-stat -c '%s %n' -- */*-json.log* */local-logs/* 2>/dev/null; true`
+ls -ldn -- */*-json.log* */local-logs/* 2>/dev/null; true`
 
 // LogSizes gives the bytes of each container's log files, by its id. The API does not tell them, so
 // it fails with a conflict where the engine's directory is out of reach.
@@ -47,9 +47,9 @@ func (e *Engine) LogSizes(ctx context.Context) (map[string]int64, error) {
 	}
 	sizes := map[string]int64{}
 	for line := range strings.Lines(string(out)) {
-		size, file, _ := strings.Cut(line, " ")
-		id, _, _ := strings.Cut(file, "/")
-		if n, err := strconv.ParseInt(size, 10, 64); err == nil {
+		if words := strings.Fields(line); len(words) > 5 {
+			id, _, _ := strings.Cut(words[len(words)-1], "/")
+			n, _ := strconv.ParseInt(words[4], 10, 64)
 			sizes[id] += n
 		}
 	}
@@ -92,7 +92,7 @@ func (e *Engine) Owners(ctx context.Context, paths []string) ([]Ownership, error
 	if err := e.reachFiles(ctx); err != nil {
 		return nil, err
 	}
-	const script = `for p; do stat -L -c '%u:%g %a' -- "$p" 2>&1; printf '\0'; done`
+	const script = `for p; do if command -v stat >/dev/null; then stat -L -c '%u:%g %a' -- "$p" 2>&1; else echo stat is not installed; fi; printf '\0'; done`
 	out, err := machine.Output(ctx, e.host.Machine, append([]string{"sh", "-c", script, "sh"}, paths...)...)
 	answers := bytes.Split(out, []byte{0})
 	if ctx.Err() != nil || err == nil && len(answers) <= len(paths) {

@@ -58,8 +58,10 @@ func (h *Host) newestInBorg(ctx context.Context, repository string) (Backup, err
 	return b, err
 }
 
-// listFiles prints the time, and then each file after a mark that no path can hold.
-const listFiles = `date +%s; top=$1; shift; exec find -H "$top" "$@" -type f -exec stat -L -c '//%Y %s %n' {} +`
+// listFiles prints the time, and then each file after a mark that no path can hold. OpenWrt has no stat.
+const listFiles = `date +%s; top=$1; shift
+command -v stat >/dev/null && exec find -H "$top" "$@" -type f -exec stat -L -c '//%Y %s %n' {} +
+exec find -H "$top" "$@" -type f -exec sh -fc 'for f; do set -- $(ls -Lln "$f"); printf "//%s %s %s\n" "$(date -r "$f" +%s)" "$5" "$f"; done' sh {} +`
 
 func (h *Host) newest(ctx context.Context, top, what string, tests ...string) (b Backup, _ error) {
 	top = path.Clean(top)

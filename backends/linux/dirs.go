@@ -20,7 +20,7 @@ func (h *Host) RealDir(ctx context.Context, dir string) (string, error) {
 	if _, err := h.hiddenBelow(ctx, path.Clean(dir)); err != nil {
 		return "", err
 	}
-	kind, err := machine.Output(ctx, h.machine, "stat", "-L", "-c", "%F", "--", dir)
+	kind, err := machine.Output(ctx, h.machine, "ls", "-ldLn", "--", dir)
 	exit, exited := errors.AsType[*machine.ExitError](err)
 	switch {
 	case exited && strings.HasSuffix(strings.TrimSpace(exit.Stderr), "Permission denied"):
@@ -29,7 +29,7 @@ func (h *Host) RealDir(ctx context.Context, dir string) (string, error) {
 		return "", schema.Errorf(schema.NotFound, "no directory %q", schema.Cut(dir, 200))
 	case err != nil:
 		return "", err
-	case string(kind) != "directory\n":
+	case !bytes.HasPrefix(kind, []byte("d")):
 		return "", schema.Errorf(schema.Invalid, "%s is not a directory", dir)
 	}
 	resolved, err := machine.Output(ctx, h.machine, "readlink", "-f", "--", dir)

@@ -62,12 +62,26 @@ func (h *Host) Disks(ctx context.Context) (Disks, error) {
 	return d, cmp.Or(errs...)
 }
 
+// printUsage prints each mount's block size, its blocks in all, free and available, its inodes in all and
+// free, and its path. OpenWrt has no stat, and a df that counts no inodes. A device's name may hold spaces.
+const printUsage = `command -v stat >/dev/null && exec stat -f -c '%S %b %f %a %c %d %n' -- "$@"
+command -v df >/dev/null || { for m; do echo "'$m': neither stat nor df is installed" >&2; done; exit 1; }
+columns() { while [ $# -gt 4 ]; do case $4 in *[0-9]% | -) all=$1 used=$2 left=$3; return;; esac; shift; done; false; }
+set -f
+for m; do
+	inodes='0 0'
+	columns $(df -Pi "$m" 2>/dev/null) && inodes="$all $left"
+	said=$(df -Pk "$m" 2>&1) && columns $said || { printf "'%s': %s\n" "$m" "${said##*: }" >&2; failed=1; continue; }
+	printf '1024 %s %s %s %s %s\n' "$all" $((all - used)) "$left" "$inodes" "$m"
+done
+exit ${failed:-0}`
+
 // measure fills in Usage or Err. It fails only if the host does.
 func (h *Host) measure(ctx context.Context, group []*Filesystem, late bool) error {
 	if len(group) == 0 {
 		return nil
 	}
-	argv := []string{"stat", "-f", "-c", "%S %b %f %a %c %d %n", "--"}
+	argv := []string{"sh", "-c", printUsage, "sh"}
 	for _, f := range group {
 		argv = append(argv, f.Mount)
 	}

@@ -59,6 +59,9 @@ const (
 // ErrNoProgram is wrapped by Run's error for a program that is not installed.
 var ErrNoProgram = errors.New("not installed")
 
+// ErrNoShell is wrapped by the error of a host that lets the account log in, but run nothing.
+var ErrNoShell = errors.New("no shell could be started")
+
 // ErrHung is wrapped by the error of a read that passed its limit, or whose file still holds up an earlier read.
 var ErrHung = errors.New("gives no answer, as on a mount that hangs")
 

@@ -20,7 +20,7 @@ import (
 )
 
 // accounts: ann is in the docker group, sue may sudo, and bob has busybox's tools, a chatty
-// login script and no forwarding.
+// login script and no forwarding. min lacks stat, xargs, env and head.
 const accounts = `
 ssh-keygen -q -t ed25519 -N '' -f /root/key
 cp /root/key.pub /etc/ssh/authorized_keys
@@ -28,6 +28,8 @@ useradd -m -G docker ann; useradd -m sue; useradd -m -G docker -s /bin/bash bob;
 echo 'sue ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/sue
 mkdir /busybox; for p in sh cat head stat xargs env setsid; do ln -s /usr/bin/busybox /busybox/$p; done
 printf 'echo welcome; printf "no newline"; PATH=/busybox:$PATH\n' >/home/bob/.bashrc
+useradd -m -G docker -s /bin/bash min; mkdir /few; for p in sh cat readlink; do ln -s /usr/bin/busybox /few/$p; done
+ln -s /usr/bin/{bash,printf,sleep,setsid} /few; echo PATH=/few >/home/min/.bashrc
 printf 'AuthorizedKeysFile /etc/ssh/authorized_keys\nPerSourcePenalties no\nMatch User bob\nDisableForwarding yes\n' >>/etc/ssh/sshd_config
 systemctl restart ssh
 until ssh-keyscan -t ed25519 127.0.0.1 >/root/known; do sleep 0.1; done
@@ -60,8 +62,8 @@ func TestEveryFormOfMachineAnswersAlike(t *testing.T) {
 	}
 	sh(t, accounts)
 	hangMount(t)
-	for name, config := range map[string]machine.Config{"local": {}, "root": as("root"), "ann": as("ann"), "sue": as("sue"), "bob": as("bob")} {
-		m, root := host(t, config), name != "ann" && name != "bob"
+	for name, config := range map[string]machine.Config{"local": {}, "root": as("root"), "ann": as("ann"), "sue": as("sue"), "bob": as("bob"), "min": as("min")} {
+		m, root := host(t, config), name == "local" || name == "root" || name == "sue"
 		t.Run(name+" passes arguments on unchanged", func(t *testing.T) { arguments(t, m) })
 		t.Run(name+" tells how a program ended", func(t *testing.T) { endings(t, m) })
 		t.Run(name+" leaves no child behind", func(t *testing.T) { cancelling(t, m) })

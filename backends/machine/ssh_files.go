@@ -18,14 +18,26 @@ import (
 // of a thousand files under /proc would be slow, so one cat reads them all, and between them its
 // own environment, which is the mark.
 const readFiles = `printf '%s\0' "$@" "M=$M"
-if [ $# -gt 8 ] && [ -r /proc/self/environ ]; then
+if [ $# -gt 8 ] && [ -r /proc/self/environ ] && has xargs && has env && has cat; then
 	printf '%s\0/proc/self/environ\0' "$@" | xargs -0 env -i "M=$M" "$(command -v cat)"
 else
-	for f; do if [ -p "$f" ]; then printf 'sh: %s: is a named pipe\n' "$f" >&2; else head -c "$MAX" "$f"; fi; printf 'M=%s\0' "$M"; done
+	if has head; then show="head -c $MAX"; else need cat; show=cat; fi
+	for f; do if [ -p "$f" ]; then printf 'sh: %s: is a named pipe\n' "$f" >&2; else $show "$f"; fi; printf 'M=%s\0' "$M"; done
 fi; true`
 
 // readLinks prints a mark, the path, a mark and "path -> destination" for each link. busybox puts quotes round both.
-const readLinks = `printf '%s\0' "$@" | QUOTING_STYLE=literal xargs -0 stat -c "$M%n$M%N"; true`
+// stat reads them all in one process, but OpenWrt has none.
+const readLinks = `export QUOTING_STYLE=literal
+if has stat && has xargs; then
+	printf '%s\0' "$@" | xargs -0 stat -c "$M%n$M%N"
+else
+	need readlink
+	for f; do printf "$M%s$M" "$f"; if to=$(readlink -v "$f"); then printf '%s -> %s\n' "$f" "$to"; fi; done
+fi; true`
+
+// programTests lets a script ask for a program, or end for want of it.
+const programTests = `has() { command -v "$1" >/dev/null; }
+need() { has "$1" || { echo "$1" >&2; exit 127; }; }`
 
 // untilClosed runs a script in a child, and ends when the session is closed, with its children if it
 // leads their group. A process on a mount that hangs may not die, and so must not be the one whose
@@ -115,8 +127,12 @@ func (m *sshMachine) each(ctx context.Context, mark, script string, patterns []s
 		words[i] = strings.Join(parts, "*")
 	}
 	stdout, stderr := &boundedBuffer{program: "reading files"}, &boundedBuffer{program: "reading files"}
-	script = fmt.Sprintf(untilClosed, fmt.Sprintf("M=%s MAX=%d; set -- %s\n%s", mark, MaxFileBytes, strings.Join(words, " "), script))
-	if err := m.run(ctx, Command{Argv: []string{"sh"}, Stdout: stdout, Stderr: stderr}, "", script); err != nil {
+	script = fmt.Sprintf(untilClosed, fmt.Sprintf("M=%s MAX=%d; set -- %s\n%s\n%s", mark, MaxFileBytes, strings.Join(words, " "), programTests, script))
+	err := m.run(ctx, Command{Argv: []string{"sh"}, Stdout: stdout, Stderr: stderr}, "", script)
+	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == 127 {
+		said := strings.TrimSpace(exit.Stderr) // a login script may have spoken first
+		return nil, nil, fmt.Errorf("%s is %w", said[strings.LastIndexByte(said, '\n')+1:], ErrNoProgram)
+	} else if err != nil {
 		return nil, nil, err
 	}
 	faults := map[string]error{}

@@ -102,7 +102,7 @@ func (m *sshMachine) notStarted(ctx context.Context, s *shell) error {
 	if _, err := m.wait(ctx, s); err != nil {
 		return err
 	}
-	e := schema.Errorf(schema.Unavailable, "ssh %s: no shell could be started: %s", m.config.SSH, strings.TrimSpace(string(s.stderr.data)))
+	e := schema.Errorf(schema.Unavailable, "ssh %s: %w: %s", m.config.SSH, ErrNoShell, strings.TrimSpace(string(s.stderr.data)))
 	if m.config.Sudo {
 		return e.Hint("With sudo: true, the account needs NOPASSWD in sudoers")
 	}
@@ -136,7 +136,11 @@ exec 2>/dev/null; wait $job; status=$?; kill $!; exit $status`
 // Run implements Machine.
 func (m *sshMachine) Run(ctx context.Context, command Command) error {
 	check := fmt.Sprintf("command -v %s >/dev/null || stop program", Quote(command.Argv[0]))
-	return m.run(ctx, command, check, "set -- env "+Quote(command.Env...)+" "+Quote(command.Argv...)+"\n"+supervised)
+	script := "set -- " + Quote(command.Argv...) + "\n" + supervised
+	if len(command.Env) > 0 {
+		script = fmt.Sprintf("set -- %s\nif command -v env >/dev/null; then set -- env %s \"$@\"; else export %[2]s; fi\n%s", Quote(command.Argv...), Quote(command.Env...), supervised)
+	}
+	return m.run(ctx, command, check, script)
 }
 
 // run runs a script to its end, in the name and with the outputs of command.

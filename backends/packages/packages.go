@@ -58,7 +58,10 @@ type System struct {
 // survey names the manager, and prints the change time and the size of its lists and then of its other
 // files. It goes by the database, since one distribution may carry another's program.
 const survey = `has() { command -v "$1" >/dev/null; }
-show() { stat -L -c '%Z %s' "$@" 2>/dev/null; echo; }
+show() {
+	if has stat; then stat -L -c '%Z %s' "$@"; else for f; do [ -e "$f" ] && echo "$(date -r "$f" +%s) $(ls -Llidn "$f")"; done; fi 2>/dev/null
+	echo
+}
 if [ -s /var/lib/dpkg/status ] && has apt-get; then
 	echo apt; show /var/lib/apt/lists/*_Packages* /var/lib/apt/lists/*Release
 	show /var/lib/apt/periodic/update-success-stamp
