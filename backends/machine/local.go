@@ -18,7 +18,7 @@ type Local struct{ hung *hungPaths }
 
 // Dial implements Machine.
 func (Local) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, network, address)
+	return dialByName(ctx, net.Dialer{}, network, address)
 }
 
 // Run implements Machine.
@@ -70,7 +70,9 @@ func findProgram(name string) (string, error) {
 // childEnvironment passes on nothing that could be a credential.
 func childEnvironment() []string {
 	env := []string{"LC_ALL=C"}
-	for _, name := range []string{"PATH", "HOME", "USER", "TMPDIR", "XDG_RUNTIME_DIR", "DOCKER_CONFIG"} {
+	for _, name := range []string{"PATH", "HOME", "USER", "TMPDIR", "XDG_RUNTIME_DIR", "DOCKER_CONFIG",
+		// Compose starts Docker's credential helpers, which find their stores by these.
+		"DBUS_SESSION_BUS_ADDRESS", "GNUPGHOME", "PASSWORD_STORE_DIR", "AWS_PROFILE"} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}

@@ -33,6 +33,12 @@ type Machine interface {
 	Close() error
 }
 
+// DockerClient is a Machine whose own docker program can connect to an engine elsewhere, with the
+// account's keys. Every host over SSH is one.
+type DockerClient interface {
+	DialDocker(ctx context.Context, url string) (net.Conn, error)
+}
+
 // Command is a program and its arguments. No shell interprets them.
 type Command struct {
 	Argv   []string

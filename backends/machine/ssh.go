@@ -65,7 +65,7 @@ func (m *sshMachine) keep(life context.Context, c *connection) {
 		defer schema.Recover(&c.err)
 		ctx, cancel := context.WithTimeout(life, loginTimeout)
 		defer cancel()
-		c.client, c.err = login(ctx, m.config, 0)
+		c.client, c.err = login(ctx, m.config, "", 0)
 	}()
 	if c.err != nil {
 		m.drop(c) // first, so that whoever hears of the failure can try afresh

@@ -1,120 +1,107 @@
 package machine
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/netip"
-	"net/url"
 	"os"
-	"os/user"
-	"path/filepath"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kevinburke/ssh_config"
 )
 
-// destination is where and as whom to log in.
-type destination struct {
-	user, host, port string
-	// keyName is the host's name in known_hosts.
-	keyName          string
-	keys, knownHosts []string
-	// onlyKeys keeps the agent's other keys from being offered.
-	onlyKeys bool
-	jump     string
+// sshSettings are the options of ssh_config(5) that apply to one host, by their names in lower case.
+type sshSettings map[string][]string
+
+// get is empty for an option that is unset or none.
+func (s sshSettings) get(key string) string {
+	if len(s[key]) == 0 || s[key][0] == "none" {
+		return ""
+	}
+	return s[key][0]
 }
 
-func (d destination) address() string { return net.JoinHostPort(d.host, d.port) }
-
-func parseDestination(text string) (destination, error) {
-	var d destination
-	rest := strings.TrimSuffix(strings.TrimPrefix(text, "ssh://"), "/")
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
-		d.user, rest = rest[:at], rest[at+1:]
-	}
-	if strings.Contains(d.user, ":") {
-		return d, errors.New("holds a password; labhand logs in only with a key")
-	}
-	if _, err := netip.ParseAddr(rest); err == nil {
-		d.host = rest
-	} else if u, err := url.Parse("ssh://" + rest); err == nil && u.Host == rest {
-		d.host, d.port = u.Hostname(), u.Port()
-	}
-	if n, _ := strconv.Atoi(cmp.Or(d.port, "22")); d.host == "" || n < 1 || n > 65535 || strings.ContainsAny(d.user, " \t") {
-		return d, fmt.Errorf("%q is not host, user@host or user@host:port", text)
-	}
-	return d, nil
+func (s sshSettings) is(key string, values ...string) bool {
+	return len(s[key]) > 0 && slices.Contains(values, strings.ToLower(s[key][0]))
 }
 
-// resolveDestination fills in what the config leaves open: from ~/.ssh/config, then as ssh would.
-func resolveDestination(config Config) (destination, error) {
-	d, err := parseDestination(config.SSH)
-	if err != nil {
-		return d, err
-	}
-	home, _ := os.UserHomeDir()
-	home = cmp.Or(home, "/nonexistent") // never the working directory
-	settings, err := readSSHConfig(filepath.Join(home, ".ssh", "config"))
-	if err != nil {
-		return d, err
-	}
-	alias := d.host
-	get := func(key string) string {
-		value, _ := settings.Get(alias, key) // it fails only for a file that did not parse
-		return value
-	}
-	d.host = strings.ReplaceAll(cmp.Or(get("HostName"), alias), "%h", alias)
-	d.port, d.user = cmp.Or(d.port, get("Port"), "22"), cmp.Or(d.user, get("User"))
-	if account, err := user.Current(); err == nil {
-		d.user = cmp.Or(d.user, account.Username)
-	}
-	if d.keyName = d.address(); get("HostKeyAlias") != "" {
-		d.keyName = net.JoinHostPort(get("HostKeyAlias"), "22")
-	}
-	if d.jump = get("ProxyJump"); d.jump == "none" {
-		d.jump = ""
-	}
-	if command := get("ProxyCommand"); d.jump == "" && command != "" && command != "none" {
-		return d, fmt.Errorf("~/.ssh/config has a ProxyCommand for %s, which labhand does not run; use ProxyJump", alias)
-	}
+func (s sshSettings) list(key string) []string { return strings.Split(s.get(key), ",") }
 
-	expand := func(paths []string, usual ...string) []string {
-		if len(paths) == 0 {
-			paths = usual
+// files splits a list of paths. ssh prints them without quotes, so a space ends one only if another begins.
+func (s sshSettings) files(key string) []string {
+	return strings.Split(regexp.MustCompile(`\s+([/~%$])`).ReplaceAllString(s.get(key), "\n$1"), "\n")
+}
+
+// askSSH lets OpenSSH evaluate its own config, with every Match and Include. It connects to nothing.
+func (d destination) askSSH(ctx context.Context) (sshSettings, error) {
+	argv := []string{"ssh", "-G", "-T"}
+	// ssh itself ignores $HOME.
+	if own := d.homes[0] + "/.ssh/config"; len(d.homes) > 1 {
+		if _, err := os.Stat(own); err == nil {
+			argv = append(argv, "-F", own)
 		}
-		tokens := strings.NewReplacer("~/", home+"/", "%d", home, "%h", d.host, "%r", d.user, "%n", alias, "%%", "%")
-		for i, path := range paths {
-			paths[i] = tokens.Replace(path)
-		}
-		return paths
 	}
-	d.keys, _ = settings.GetAll(alias, "IdentityFile")
-	d.keys = expand(d.keys, "~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
-	d.onlyKeys = strings.EqualFold(get("IdentitiesOnly"), "yes")
-	d.knownHosts = slices.Concat(expand(strings.Fields(get("UserKnownHostsFile")), "~/.ssh/known_hosts"), []string{"/etc/ssh/ssh_known_hosts"})
-	if config.Key != "" {
-		d.keys, d.onlyKeys = []string{string(config.Key)}, true
+	if d.user != "" {
+		argv = append(argv, "-l", d.user)
 	}
-	if config.KnownHosts != "" {
-		d.knownHosts = []string{string(config.KnownHosts)}
+	if d.port != "" {
+		argv = append(argv, "-p", d.port)
 	}
-	return d, nil
+	out := &boundedBuffer{program: "ssh"}
+	if err := (Local{}).Run(ctx, Command{Argv: append(argv, "--", d.alias), Env: sshEnvironment(), Stdout: out}); err != nil {
+		return nil, err
+	}
+	settings := sshSettings{}
+	for line := range strings.Lines(out.data.String()) {
+		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		settings[key] = append(settings[key], value)
+	}
+	if settings.get("hostname") == "" {
+		return nil, errors.New("it printed no config")
+	}
+	return settings, nil
 }
 
-func readSSHConfig(path string) (*ssh_config.Config, error) {
+// sshEnvironment is for the commands in ssh's config, which expect all of the account's variables.
+func sshEnvironment() []string { return append(os.Environ(), "SHELL="+commandShell()) }
+
+// commandShell is the account's shell, unless that is one which only refuses, as a service has.
+func commandShell() string {
+	shell := os.Getenv("SHELL")
+	if shell == "" || strings.HasSuffix(shell, "/nologin") || strings.HasSuffix(shell, "/false") {
+		return "/bin/sh"
+	}
+	return shell
+}
+
+// readSSHConfig stands in for OpenSSH, for the common options. It runs nothing that the file names,
+// since it does not check who may write to it.
+func (d destination) readSSHConfig() (sshSettings, error) {
+	path := d.homes[0] + "/.ssh/config"
 	data, err := os.ReadFile(path)
 	// A hardened service may not look into its home at all.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 		return nil, err
 	}
-	settings, err := ssh_config.DecodeBytes(data)
+	file, err := ssh_config.DecodeBytes(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s needs OpenSSH's ssh to be read: %w", path, err)
+	}
+	settings := sshSettings{
+		"identityfile":       {"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"},
+		"userknownhostsfile": {"~/.ssh/known_hosts"}, "globalknownhostsfile": {"/etc/ssh/ssh_known_hosts"},
+	}
+	for key := range strings.FieldsSeq("hostname user port identityfile identitiesonly identityagent certificatefile userknownhostsfile hostkeyalias proxyjump proxycommand") {
+		if values, _ := file.GetAll(d.alias, key); len(values) > 0 { // it fails only for a file that did not parse
+			settings[key] = values
+		}
+	}
+	settings["hostname"] = []string{strings.ReplaceAll(settings.get("hostname"), "%h", d.alias)}
+	if settings.get("proxyjump") == "" && settings.get("proxycommand") != "" {
+		return nil, fmt.Errorf("%s has a ProxyCommand for %s, which needs OpenSSH's ssh to be installed", path, d.alias)
 	}
 	return settings, nil
 }

@@ -33,13 +33,11 @@ func (m *sshMachine) Dial(ctx context.Context, network, address string) (net.Con
 		places, argv = m.buses, []string{"systemd-stdio-bridge", "--bus-path=unix:path=" + address}
 	}
 	check := fmt.Sprintf(`[ -S %[1]s ] || stop missing; [ -w %[1]s ] || stop forbidden; command -v %s >/dev/null || stop program`, Quote(address), argv[0])
-	ctx, cancel := context.WithTimeout(ctx, bridgeWait)
-	defer cancel()
-	s, err := m.start(ctx, places, check, "exec "+Quote(argv...), io.Discard)
+	conn, err := m.bridge(ctx, places, check, address, argv)
 	failed, isCheck := errors.AsType[checkError](err)
 	switch {
 	case err == nil:
-		return &bridge{s, address}, nil
+		return conn, nil
 	case !isCheck:
 		return nil, err
 	case failed == "missing":
@@ -53,14 +51,33 @@ func (m *sshMachine) Dial(ctx context.Context, network, address string) (net.Con
 	}
 }
 
+// DialDocker implements DockerClient.
+func (m *sshMachine) DialDocker(ctx context.Context, url string) (net.Conn, error) {
+	conn, err := m.bridge(ctx, m.engines, "command -v docker >/dev/null || stop program", url, []string{"docker", "--host", url, "system", "dial-stdio"})
+	if errors.As(err, new(checkError)) {
+		err = fmt.Errorf("docker is %w", ErrNoProgram)
+	}
+	return conn, err
+}
+
+func (m *sshMachine) bridge(ctx context.Context, places chan struct{}, check, address string, argv []string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, bridgeWait)
+	defer cancel()
+	s, err := m.start(ctx, places, check, "exec "+Quote(argv...), io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	return &bridge{shell: s, address: address}, nil
+}
+
 func socketError(address string, cause error) error {
 	return &net.OpError{Op: "dial", Net: "unix", Addr: &net.UnixAddr{Name: address, Net: "unix"}, Err: cause}
 }
 
-// bridge is a socket behind a program's stdin and stdout. Like any SSH channel it has no
-// deadlines: closing it ends a wait.
+// bridge is a socket behind a program's stdin and stdout.
 type bridge struct {
 	*shell
+	noDeadlines
 	address string
 }
 
@@ -75,8 +92,5 @@ func (b *bridge) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (b *bridge) LocalAddr() net.Addr            { return &net.UnixAddr{Net: "unix"} }
-func (b *bridge) RemoteAddr() net.Addr           { return &net.UnixAddr{Name: b.address, Net: "unix"} }
-func (*bridge) SetDeadline(time.Time) error      { return errors.ErrUnsupported }
-func (*bridge) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
-func (*bridge) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }
+func (b *bridge) LocalAddr() net.Addr  { return &net.UnixAddr{Net: "unix"} }
+func (b *bridge) RemoteAddr() net.Addr { return &net.UnixAddr{Name: b.address, Net: "unix"} }

@@ -1,183 +1,119 @@
 package machine
 
 import (
-	"bytes"
 	"context"
-	"crypto/ed25519"
 	"errors"
-	"fmt"
-	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
-	"golang.org/x/crypto/ssh/knownhosts"
 
 	"labhand/schema"
 )
 
-const maxJumps = 4
+var errTooManyKeys = errors.New("it hung up before a key was accepted")
 
-// login opens a connection, through the host's ProxyJump if it has one. Every error is unavailable.
-func login(ctx context.Context, config Config, jumps int) (*ssh.Client, error) {
-	d, err := resolveDestination(config)
+// login opens a connection, through the chain of jump hosts if one is given. Every error is unavailable.
+func login(ctx context.Context, config Config, jumps string, depth int) (*ssh.Client, error) {
+	d, err := resolveDestination(ctx, config, jumps)
 	if err != nil {
 		return nil, schema.Errorf(schema.Unavailable, "ssh: %w", err)
 	}
-	if d.jump == "" {
-		return d.handshake(ctx, new(net.Dialer).DialContext)
-	}
-	if jumps == maxJumps || strings.Contains(d.jump, ",") {
-		return nil, schema.Errorf(schema.Unavailable, "ssh: ProxyJump %s: give each Host one jump, at most %d deep", d.jump, maxJumps)
-	}
-	via, err := login(ctx, Config{SSH: d.jump, KnownHosts: config.KnownHosts}, jumps+1)
-	if err != nil {
-		return nil, err
-	}
-	client, err := d.handshake(ctx, via.DialContext)
-	go func() {
-		if client != nil {
-			_ = client.Wait()
+	attempt := func(keys keyring) (*ssh.Client, error) {
+		conn, err := d.route(ctx, config, depth)
+		if err != nil {
+			return nil, err
 		}
-		_ = via.Close()
-	}()
-	return client, err
+		return d.handshake(ctx, conn, keys)
+	}
+	client, err := attempt(keyring{})
+	// ssh offers the agent's keys first, so one of those may be within the server's MaxAuthTries.
+	if errors.Is(err, errTooManyKeys) && depth == 0 && !d.onlyKeys {
+		client, err = attempt(keyring{agentFirst: true})
+	}
+	if err == nil {
+		return client, nil
+	}
+	if client := d.shareMaster(ctx); client != nil {
+		return client, nil
+	}
+	if d.unread != nil {
+		return nil, schema.AsError(err).Hint("Only the common options of ssh's config were used, since `ssh -G %s` failed: %s", d.alias, schema.Cut(d.unread.Error(), 300))
+	}
+	return nil, err
 }
 
-func (d destination) handshake(ctx context.Context, dial func(ctx context.Context, network, address string) (net.Conn, error)) (*ssh.Client, error) {
-	conn, err := dial(ctx, "tcp", d.address())
-	if err != nil {
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			err = op.Err
+// shareMaster joins a running ControlMaster, which the operator may have opened with a password or a
+// hardware key. It is the last resort, since it ends when the operator's ssh does.
+func (d destination) shareMaster(ctx context.Context) *ssh.Client {
+	for _, path := range d.paths(d.settings.get("controlpath")) {
+		conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
+		if err != nil {
+			continue
 		}
-		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %s", d.address(), strings.TrimPrefix(err.Error(), "connect: "))
+		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+		shared, channels, requests, err := ssh.NewControlClientConn(conn)
+		if stop(); err == nil {
+			return ssh.NewClient(shared, channels, requests)
+		}
+		_ = conn.Close()
 	}
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	return nil
+}
 
-	var keys keyring
+func (d destination) handshake(ctx context.Context, conn net.Conn, keys keyring) (*ssh.Client, error) {
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	defer keys.close()
-	config := &ssh.ClientConfig{User: d.user, Auth: []ssh.AuthMethod{ssh.PublicKeysCallback(func() ([]ssh.Signer, error) { return keys.load(ctx, d) })}}
-	if config.HostKeyCallback, config.HostKeyAlgorithms, err = d.hostKeys(); err != nil {
+	known, err := d.loadHostKeys(ctx)
+	if err != nil {
 		_ = conn.Close()
 		return nil, schema.Errorf(schema.Unavailable, "ssh: %w", err)
 	}
-	secured, channels, requests, err := ssh.NewClientConn(conn, d.keyName, config)
-	switch ours, isOurs := errors.AsType[*schema.Error](err); {
-	case err == nil:
+	secured, channels, requests, err := ssh.NewClientConn(conn, d.address(), &ssh.ClientConfig{
+		Config: d.algorithms(), User: d.user, HostKeyAlgorithms: known.algorithms(),
+		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error { return known.check(ctx, key) },
+		Auth:            []ssh.AuthMethod{ssh.PublicKeysCallback(func() ([]ssh.Signer, error) { return keys.load(ctx, d) })},
+	})
+	if err == nil {
 		return ssh.NewClient(secured, channels, requests), nil
-	case isOurs:
+	}
+	if ours, ok := errors.AsType[*schema.Error](err); ok {
 		return nil, ours
+	}
+	text := err.Error()
+	mismatch, isMismatch := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+	switch proxy, proxied := conn.(proxyCommand); {
 	case ctx.Err() != nil:
 		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no answer in time", d.address())
-	case strings.Contains(err.Error(), "unable to authenticate"):
+	case isMismatch:
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no %s algorithm is in common; it offers %s", d.address(), mismatch.What, schema.Cut(strings.Join(mismatch.RequestedAlgorithms, ","), 300)).
+			Hint("An old one has to be allowed for this Host in ~/.ssh/config, as with HostKeyAlgorithms +ssh-rsa")
+	case strings.Contains(text, "Too many authentication failures"):
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %w", d.address(), errTooManyKeys).Hint("The operator has to set the host's key, so that no other is offered")
+	case strings.Contains(text, "unable to authenticate"):
 		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no key was accepted for %s", d.address(), d.user).
 			Hint("The operator has to add the public key to that account's ~/.ssh/authorized_keys")
+	case proxied:
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: its ProxyCommand ended with %s", d.address(), schema.Cut(proxy.Ending(), 300))
 	default:
-		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %s", d.address(), strings.TrimPrefix(err.Error(), "ssh: "))
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %s", d.address(), strings.TrimPrefix(text, "ssh: "))
 	}
 }
 
-// hostKeys returns the check of the host's key, and the kinds of key to ask for. Left to choose,
-// a server may show a kind that known_hosts lacks, which would look like a changed key.
-func (d destination) hostKeys() (ssh.HostKeyCallback, []string, error) {
-	known, err := knownhosts.New(slices.DeleteFunc(slices.Clone(d.knownHosts), func(path string) bool {
-		_, err := os.Stat(path)
-		return errors.Is(err, fs.ErrNotExist)
-	})...)
-	if err != nil {
-		return nil, nil, err
-	}
-	nobodys, err := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	if err != nil {
-		return nil, nil, err
-	}
-	var algorithms []string
-	if miss, ok := errors.AsType[*knownhosts.KeyError](known(d.keyName, &net.TCPAddr{}, nobodys)); ok {
-		for _, want := range miss.Want {
-			if want.Key.Type() == ssh.KeyAlgoRSA {
-				algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-			} else if !isAuthority(want) {
-				algorithms = append(algorithms, want.Key.Type())
-			}
-		}
-	}
-	check := func(name string, _ net.Addr, key ssh.PublicKey) error {
-		return d.explain(known(name, &net.TCPAddr{}, key), key)
-	}
-	return check, append(algorithms, ssh.SupportedAlgorithms().HostKeys...), nil
+// algorithms puts first those that the config allows, old ones included. The library's defaults follow,
+// since a config may allow only what the library lacks. Its order is kept, which has its fastest first.
+func (d destination) algorithms() (c ssh.Config) {
+	c.SetDefaults()
+	good, old := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	c.KeyExchanges = d.prefer("kexalgorithms", slices.Concat(good.KeyExchanges, old.KeyExchanges), c.KeyExchanges)
+	c.Ciphers = d.prefer("ciphers", slices.Concat(good.Ciphers, old.Ciphers), c.Ciphers)
+	c.MACs = d.prefer("macs", slices.Concat(good.MACs, old.MACs), c.MACs)
+	return c
 }
 
-// isAuthority reports whether a line names a signer of host certificates, rather than the host's own key.
-func isAuthority(known knownhosts.KnownKey) bool {
-	data, _ := os.ReadFile(known.Filename) // it has just been read
-	lines := bytes.Split(data, []byte("\n"))
-	return known.Line <= len(lines) && bytes.HasPrefix(bytes.TrimSpace(lines[known.Line-1]), []byte("@cert-authority"))
-}
-
-func (d destination) explain(err error, key ssh.PublicKey) error {
-	miss, isMiss := errors.AsType[*knownhosts.KeyError](err)
-	switch {
-	case err == nil:
-		return nil
-	case !isMiss:
-		return schema.Errorf(schema.Unavailable, "ssh %s: its host key is refused: %w", d.address(), err)
-	case len(miss.Want) == 0:
-		return schema.Errorf(schema.Unavailable, "ssh %s: its host key %s is not known", d.address(), ssh.FingerprintSHA256(key)).
-			Hint("The operator has to check that key, and run: %s >> %s", Quote("ssh-keyscan", "-p", d.port, d.host), Quote(d.knownHosts[0]))
-	default:
-		return schema.Errorf(schema.Unavailable, "ssh %s: its host key has changed to %s, so this may be another machine", d.address(), ssh.FingerprintSHA256(key)).
-			Hint("If it was reinstalled, the operator has to run `%s` and add the new key", Quote("ssh-keygen", "-f", miss.Want[0].Filename, "-R", knownhosts.Normalize(d.keyName)))
-	}
-}
-
-// keyring holds the connection to the SSH agent while a login uses it.
-type keyring struct{ agent net.Conn }
-
-func (k *keyring) close() {
-	if k.agent != nil {
-		_ = k.agent.Close()
-	}
-}
-
-// load returns the keys to offer. One with a passphrase can be used only through the agent.
-func (k *keyring) load(ctx context.Context, d destination) ([]ssh.Signer, error) {
-	var held, signers []ssh.Signer
-	if conn, err := new(net.Dialer).DialContext(ctx, "unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
-		k.agent = conn
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		held, _ = agent.NewClient(conn).Signers() // an agent that fails holds none
-	}
-	why := fmt.Errorf("%s does not exist", strings.Join(d.keys, ", "))
-	for _, path := range d.keys {
-		if signer, err := loadKey(path, held); err == nil {
-			signers = append(signers, signer)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			why = fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	if !d.onlyKeys {
-		signers = append(signers, held...)
-	}
-	if len(signers) == 0 {
-		return nil, schema.Errorf(schema.Unavailable, "ssh %s: there is no key to log in with: %s", d.address(), why.Error()).
-			Hint("The operator has to set the host's key to a private key without a passphrase, or add it to the SSH agent")
-	}
-	return signers, nil
-}
-
-func loadKey(path string, held []ssh.Signer) (ssh.Signer, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	signer, err := ssh.ParsePrivateKey(data)
-	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok && locked.PublicKey != nil {
-		if i := slices.IndexFunc(held, func(s ssh.Signer) bool { return bytes.Equal(s.PublicKey().Marshal(), locked.PublicKey.Marshal()) }); i >= 0 {
-			return held[i], nil
-		}
-	}
-	return signer, err
+func (d destination) prefer(option string, possible, defaults []string) []string {
+	allowed := d.settings.list(option)
+	first := slices.DeleteFunc(possible, func(name string) bool { return !slices.Contains(allowed, name) })
+	return slices.Concat(first, slices.DeleteFunc(slices.Clone(defaults), func(name string) bool { return slices.Contains(first, name) }))
 }

@@ -12,6 +12,7 @@ import (
 	"labhand/schema"
 )
 
+// Without ssh installed, labhand reads the common options itself.
 func TestLoggingIn(t *testing.T) {
 	if !rig.Inside(t) {
 		return
@@ -23,7 +24,7 @@ func TestLoggingIn(t *testing.T) {
 		cat locked.pub >>/etc/ssh/authorized_keys
 		systemd-run -q ssh-agent -D -a /root/agent; until SSH_AUTH_SOCK=/root/agent ssh-add -q open; do sleep 0.1; done
 		mkdir -p .ssh; cp known .ssh/known_hosts
-		printf 'Host nas far\n HostName 127.0.0.1\n IdentityFile ~/key\nHost nas\n User ann\nHost far\n User nell\n ProxyJump nas\nHost piped\n ProxyCommand nc %%h 22\n' >.ssh/config`)
+		printf 'Host nas far\n HostName 127.0.0.1\n IdentityFile ~/key\nHost nas\n User ann\nHost far\n User nell\n ProxyJump nas\nHost piped\n ProxyCommand false\n' >.ssh/config`)
 	with := func(change func(*machine.Config)) machine.Config {
 		config := as("ann")
 		change(&config)
@@ -36,7 +37,7 @@ func TestLoggingIn(t *testing.T) {
 		{"an alias of ~/.ssh/config", "", "^ann$", machine.Config{SSH: "nas"}},
 		{"the config's user before the alias's", "", "^nell$", machine.Config{SSH: "nell@nas"}},
 		{"through a jump host", "", "^nell$", machine.Config{SSH: "far"}},
-		{"a ProxyCommand is named", "", "^unavailable: .*ProxyCommand", machine.Config{SSH: "piped"}},
+		{"a ProxyCommand that does not work is named", "", "^unavailable: .*ProxyCommand", machine.Config{SSH: "piped"}},
 		{"the agent's key", "/root/agent", "^ann$", machine.Config{SSH: "ann@127.0.0.1"}},
 		{"a locked key that the agent holds", "/root/agent", "^ann$", with(func(c *machine.Config) { c.Key = "/root/locked" })},
 		{"a locked key alone", "", "^unavailable: .*passphrase", with(func(c *machine.Config) { c.Key = "/root/locked" })},
@@ -47,18 +48,18 @@ func TestLoggingIn(t *testing.T) {
 		{"a dead port", "", "^unavailable: ssh 127.0.0.1:1: connection refused", with(func(c *machine.Config) { c.SSH += ":1" })},
 		{"sudo that wants a password", "", "^unavailable: .*NOPASSWD", with(func(c *machine.Config) { c.Sudo = true })},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Setenv("SSH_AUTH_SOCK", c.agent)
-			out, err := machine.Output(t.Context(), host(t, c.config), "whoami")
-			if err != nil {
-				out = []byte(err.Error())
-			}
-			if !regexp.MustCompile(c.want).MatchString(strings.TrimSpace(string(out))) {
-				t.Errorf("got %s", out)
-			}
-		})
+		for _, ssh := range []string{"with", "without"} {
+			t.Run(c.name+", "+ssh+" ssh", func(t *testing.T) {
+				t.Setenv("SSH_AUTH_SOCK", c.agent)
+				if ssh == "without" {
+					t.Setenv("PATH", "/nowhere")
+				}
+				wantLogin(t, c.config, c.want)
+			})
+		}
 	}
 
+	t.Run("as ssh is configured", sshConfigs)
 	t.Run("a socket that the account may not use", func(t *testing.T) {
 		if _, err := host(t, as("nell")).Dial(t.Context(), "unix", "/run/docker.sock"); !errors.Is(err, fs.ErrPermission) {
 			t.Error(err)
@@ -86,6 +87,18 @@ func TestLoggingIn(t *testing.T) {
 			t.Error("the connection was not lost")
 		}
 	})
+}
+
+// wantLogin matches the account that a login leads to, or its error.
+func wantLogin(t *testing.T, config machine.Config, want string) {
+	t.Helper()
+	out, err := machine.Output(t.Context(), host(t, config), "whoami")
+	if err != nil {
+		out = []byte(err.Error())
+	}
+	if !regexp.MustCompile("(?s)" + want).MatchString(strings.TrimSpace(string(out))) {
+		t.Errorf("got %s, want %s", out, want)
+	}
 }
 
 func TestHostSettingsThatCannotWorkAreRefused(t *testing.T) {
