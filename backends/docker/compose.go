@@ -13,7 +13,7 @@ import (
 )
 
 // ErrNoMachine is wrapped by the error for Compose and its files on an engine that is reached over TCP.
-var ErrNoMachine = errors.New("this engine is reached over TCP, without its machine, so it has no Compose")
+var ErrNoMachine = errors.New("this engine is reached over TCP or ssh://, without its machine, so it has no Compose")
 
 // Project is how a Compose project was brought up. Its paths are absolute, on the engine's host.
 type Project struct {
@@ -26,7 +26,7 @@ func (e *Engine) onMachine(ctx context.Context) error {
 		return err
 	}
 	if e.found.Load().network != "unix" {
-		return schema.Errorf(schema.Conflict, "%w", ErrNoMachine).Hint("Give the host ssh, and no tcp:// address")
+		return schema.Errorf(schema.Conflict, "%w", ErrNoMachine).Hint("Give the host ssh, and no tcp:// address or remote Docker context")
 	}
 	return nil
 }

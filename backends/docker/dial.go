@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"io/fs"
 	"net"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -18,63 +14,47 @@ import (
 	"labhand/schema"
 )
 
-const (
-	usualSocket = "/var/run/docker.sock"
-	certsHint   = "Check ca.pem, cert.pem and key.pem in this host's certs directory"
-)
-
-// endpoint is where an engine listens.
-type endpoint struct{ network, address, certs string }
-
-func (at endpoint) String() string { return at.network + "://" + at.address }
-
-// named returns the endpoint that the config or the environment names, if one does.
-func (e *Engine) named() (*endpoint, error) {
-	url, certs := e.host.Config.Docker, string(e.host.Config.Certs)
-	if url == "" && e.host.IsLocal() {
-		url = os.Getenv("DOCKER_HOST")
-		if os.Getenv("DOCKER_TLS_VERIFY") != "" {
-			certs = cmp.Or(os.Getenv("DOCKER_CERT_PATH"), filepath.Join(os.Getenv("HOME"), ".docker"))
-		}
-	}
-	switch network, address, _ := strings.Cut(url, "://"); network {
-	case "":
-		return nil, nil
-	case "unix":
-		return &endpoint{network, address, ""}, nil
-	case "tcp":
-		address = strings.TrimSuffix(address, "/")
-		if _, _, err := net.SplitHostPort(address); err != nil && certs != "" {
-			address += ":2376"
-		} else if err != nil {
-			address += ":2375"
-		}
-		return &endpoint{network, address, certs}, nil
-	default:
-		return nil, schema.Errorf(schema.Unavailable, "$DOCKER_HOST is neither unix:// nor tcp://").
-			Hint("Unset it, and give a host that is reached over SSH an entry with ssh under hosts")
-	}
-}
+const usualSocket = "/var/run/docker.sock"
 
 func (e *Engine) dial(ctx context.Context) (net.Conn, error) {
 	at := e.found.Load()
 	if at == nil {
 		var err error
-		if at, err = e.named(); err != nil {
+		if at, err = e.named(ctx); err != nil {
 			return nil, err
 		} else if at == nil {
 			return e.search(ctx)
 		}
-		e.found.Store(at)
+		e.found.CompareAndSwap(nil, at)
+		at = e.found.Load()
 	}
-	conn, err := e.host.Machine.Dial(ctx, at.network, at.address)
+	conn, err := e.dialAt(ctx, at)
+	return conn, at.chosen(err)
+}
+
+// chosen adds to an error which Docker context chose the endpoint.
+func (at endpoint) chosen(err error) error {
+	if err == nil || at.context == "" {
+		return err
+	}
+	return schema.AsError(err).Hint("That is the engine of the Docker context %q", at.context)
+}
+
+func (e *Engine) dialAt(ctx context.Context, at *endpoint) (conn net.Conn, err error) {
+	if at.far != nil {
+		return at.far.dial(ctx)
+	} else if client, ok := e.host.Machine.(machine.DockerClient); ok && at.network == "ssh" {
+		conn, err = client.DialDocker(ctx, at.String())
+	} else {
+		conn, err = e.host.Machine.Dial(ctx, at.network, at.address)
+	}
 	switch {
 	case err != nil && at.network == "unix":
 		return nil, socketError(at.address, err)
 	case err != nil:
 		return nil, schema.Errorf(schema.Unavailable, "Docker at %s can't be reached: %s", at, schema.AsError(err).Message).
 			Hint("Check that the engine runs and listens there")
-	case at.certs != "":
+	case at.certs != nil:
 		return secure(ctx, conn, *at)
 	default:
 		return conn, nil
@@ -136,30 +116,9 @@ func socketError(path string, cause error) error {
 	return schema.Errorf(schema.Unavailable, "%s at %s can't be reached: %v", engine, path, cause).Hint("If it is not running: %s", start)
 }
 
-// account is the directories of the user that tools act as on the host.
-type account struct{ runtime, home, config string }
-
-func (e *Engine) account(ctx context.Context) (account, error) {
-	if e.host.IsLocal() {
-		home := os.Getenv("HOME")
-		return account{cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(os.Getuid())), home, cmp.Or(os.Getenv("DOCKER_CONFIG"), home+"/.docker")}, nil
-	}
-	out, err := machine.Output(ctx, e.host.Machine, "sh", "-c", `id -u; printf %s "$HOME"`)
-	uid, home, _ := strings.Cut(string(out), "\n")
-	return account{"/run/user/" + uid, home, home + "/.docker"}, err
-}
-
-// secure reads the certificates for each connection, so that renewed ones need no restart.
 func secure(ctx context.Context, conn net.Conn, at endpoint) (net.Conn, error) {
-	name, _, _ := net.SplitHostPort(at.address) // named has added a port
-	config := &tls.Config{ServerName: name, RootCAs: x509.NewCertPool(), Certificates: make([]tls.Certificate, 1)}
-	ca, err := os.ReadFile(filepath.Join(at.certs, "ca.pem"))
-	if err == nil && !config.RootCAs.AppendCertsFromPEM(ca) {
-		err = errors.New("ca.pem holds no certificate")
-	}
-	if err == nil {
-		config.Certificates[0], err = tls.LoadX509KeyPair(filepath.Join(at.certs, "cert.pem"), filepath.Join(at.certs, "key.pem"))
-	}
+	name, _, _ := net.SplitHostPort(at.address) // it has been given a port
+	config, err := at.certs.config(ctx, name)
 	secured := tls.Client(conn, config)
 	if err == nil {
 		err = secured.HandshakeContext(ctx)

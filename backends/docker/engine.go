@@ -52,6 +52,9 @@ func New(host machine.Host) *Engine { return &Engine{host: host, searching: make
 // Close drops the idle connections.
 func (e *Engine) Close() error {
 	e.root.Store(nil)
+	if at := e.found.Load(); at != nil && at.far != nil {
+		defer at.far.host.Machine.Close()
+	}
 	if api := e.api.Swap(nil); api != nil {
 		return api.Close()
 	}
@@ -112,7 +115,7 @@ func (e *Engine) connect(ctx context.Context) (*client.Client, error) {
 		}
 		// Over SSH, a dead socket shows only when it is first used.
 		if at := e.found.Load(); at != nil && at.network == "unix" && client.IsErrConnectionFailed(err) && !errors.As(err, new(dialError)) {
-			return nil, socketError(at.address, syscall.ECONNREFUSED)
+			return nil, at.chosen(socketError(at.address, syscall.ECONNREFUSED))
 		}
 		if err := schema.AsError(e.explain(err)); err.Code == schema.Unavailable || err.Code == schema.Timeout {
 			return nil, err

@@ -15,7 +15,7 @@ import (
 func (e *Engine) reachFiles(ctx context.Context) error {
 	err := e.onMachine(ctx)
 	if errors.Is(err, ErrNoMachine) {
-		return schema.Errorf(schema.Conflict, "the engine is reached over TCP, without its machine's files")
+		return schema.Errorf(schema.Conflict, "the engine is reached over TCP or ssh://, without its machine's files")
 	}
 	return err
 }

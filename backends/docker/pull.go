@@ -12,8 +12,9 @@ import (
 
 // Pull downloads an image, and reports its progress.
 func (e *Engine) Pull(ctx context.Context, image reference.Named) error {
-	return do(ctx, e, func(api *client.Client) (none struct{}, err error) {
-		stream, err := api.ImagePull(ctx, image.String(), client.ImagePullOptions{RegistryAuth: encoded(e.login(ctx, image))})
+	login := e.login(ctx, image)
+	return login.explain(ctx, do(ctx, e, func(api *client.Client) (none struct{}, err error) {
+		stream, err := api.ImagePull(ctx, image.String(), client.ImagePullOptions{RegistryAuth: login.encoded()})
 		if err != nil {
 			return none, err
 		}
@@ -37,5 +38,5 @@ func (e *Engine) Pull(ctx context.Context, image reference.Named) error {
 			}
 		}
 		return none, ctx.Err()
-	})
+	}))
 }

@@ -2,13 +2,11 @@ package docker
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/distribution/reference"
@@ -16,11 +14,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-	"github.com/moby/moby/api/pkg/authconfig"
-	"github.com/moby/moby/api/types/registry"
 	"github.com/moby/moby/client"
 
-	"labhand/backends/machine"
 	"labhand/schema"
 )
 
@@ -30,6 +25,11 @@ const registryTimeout = 15 * time.Second
 // local are the digests at hand: if one is of a single architecture, those of the index follow.
 func (e *Engine) Published(ctx context.Context, tag reference.NamedTagged, local []string) ([]string, error) {
 	login := e.login(ctx, tag)
+	digests, err := e.published(ctx, tag, login, local)
+	return digests, login.explain(ctx, err)
+}
+
+func (e *Engine) published(ctx context.Context, tag reference.NamedTagged, login login, local []string) ([]string, error) {
 	repository, err := name.NewRepository(tag.Name())
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (e *Engine) Published(ctx context.Context, tag reference.NamedTagged, local
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	result, err := call(ctx, e, func(api *client.Client) (client.DistributionInspectResult, error) {
-		return api.DistributionInspect(ctx, tag.String(), client.DistributionInspectOptions{EncodedRegistryAuth: encoded(login)})
+		return api.DistributionInspect(ctx, tag.String(), client.DistributionInspectOptions{EncodedRegistryAuth: login.encoded()})
 	})
 	if err != nil {
 		return nil, schema.Errorf(schema.Unavailable, "%s can't be asked: %s", repository.RegistryStr(), schema.Cut(schema.Text(ctx, schema.AsError(err).Message), 160))
@@ -61,7 +61,7 @@ func (e *Engine) reaches(repository name.Repository) bool {
 	return at != nil && (at.network == "unix" || repository.Scheme() == "https")
 }
 
-func authorized(ctx context.Context, plain *http.Transport, repository name.Repository, login registry.AuthConfig) (*http.Client, error) {
+func authorized(ctx context.Context, plain *http.Transport, repository name.Repository, login login) (*http.Client, error) {
 	user := authn.Anonymous
 	if login.Username != "" || login.IdentityToken != "" {
 		user = authn.FromConfig(authn.AuthConfig{Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken})
@@ -84,7 +84,7 @@ func refused(registry string, status int) error {
 }
 
 // askRegistry asks from the engine's host, with HEAD, which Docker Hub does not count as a pull.
-func (e *Engine) askRegistry(ctx context.Context, repository name.Repository, tag string, login registry.AuthConfig, local []string) ([]string, error) {
+func (e *Engine) askRegistry(ctx context.Context, repository name.Repository, tag string, login login, local []string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	plain := &http.Transport{DialContext: e.host.Machine.Dial}
@@ -147,33 +147,4 @@ func (m manifests) fetch(ctx context.Context, method, tagOrDigest string) (manif
 		found.members = append(found.members, member.Digest)
 	}
 	return found, err
-}
-
-// login returns what docker login has saved on the host for an image's registry. Without it a
-// request goes out anonymously, and the registry says whether that is enough.
-func (e *Engine) login(ctx context.Context, image reference.Named) registry.AuthConfig {
-	var saved struct {
-		Auths map[string]registry.AuthConfig
-	}
-	if user, err := e.account(ctx); err == nil {
-		data, _ := machine.ReadFile(ctx, e.host.Machine, user.config+"/config.json")
-		_ = json.Unmarshal(data, &saved)
-	}
-	for address, entry := range saved.Auths {
-		server, path, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
-		// A login through the browser also saves its own tokens, which no registry takes.
-		if path == "v1/access-token" || path == "v1/refresh-token" {
-			continue
-		}
-		if pair, err := base64.StdEncoding.DecodeString(entry.Auth); err == nil && strings.Replace(server, "index.docker.io", "docker.io", 1) == reference.Domain(image) {
-			username, password, _ := strings.Cut(string(pair), ":")
-			return registry.AuthConfig{Username: username, Password: password, IdentityToken: entry.IdentityToken, ServerAddress: address}
-		}
-	}
-	return registry.AuthConfig{}
-}
-
-func encoded(login registry.AuthConfig) string {
-	text, _ := authconfig.Encode(login) // a struct of strings always encodes
-	return text
 }

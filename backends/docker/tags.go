@@ -32,13 +32,14 @@ func (e *Engine) Tags(ctx context.Context, image reference.Named) ([]string, err
 	defer cancel()
 	plain := &http.Transport{DialContext: e.host.Machine.Dial}
 	defer plain.CloseIdleConnections()
-	client, err := authorized(ctx, plain, repository, e.login(ctx, image))
+	login := e.login(ctx, image)
+	client, err := authorized(ctx, plain, repository, login)
 	var tags []string
 	if err == nil {
 		tags, err = listTags(ctx, client, repository)
 	}
 	if refusal, answered := errors.AsType[*transport.Error](err); answered {
-		return nil, refused(repository.RegistryStr(), refusal.StatusCode)
+		return nil, login.explain(ctx, refused(repository.RegistryStr(), refusal.StatusCode))
 	} else if err != nil {
 		return nil, schema.Errorf(schema.Unavailable, "%s can't be asked: %s", repository.RegistryStr(), schema.Cut(schema.Text(ctx, err.Error()), 160))
 	}

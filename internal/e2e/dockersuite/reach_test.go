@@ -67,6 +67,7 @@ func TestReachingTheEngine(t *testing.T) {
 		launch(t, rig.Host{}, "DOCKER_HOST=tcp://127.0.0.1", "DOCKER_TLS_VERIFY=1", "DOCKER_CERT_PATH=/srv/certs").
 			Call(t, "docker_info", "").Want(t, `{"address": "tcp://127.0.0.1:2376"}`)
 	})
+	t.Run("by a context", func(t *testing.T) { w.contexts(t, launch) })
 	t.Run("a private registry gets the host's login", func(t *testing.T) {
 		hash, err := bcrypt.GenerateFromPassword([]byte("registry-secret"), bcrypt.MinCost)
 		if err != nil {
@@ -81,6 +82,7 @@ func TestReachingTheEngine(t *testing.T) {
 		agent.Finish(t, "docker_image_updates", `{"container": "private"}`).Want(t, `{"items": [{"status": "current"}]}`)
 		stranger.Finish(t, "docker_image_updates", `{"container": "private"}`).Want(t, `{"items": [{"status": "unknown", "reason": "~wants a login"}]}`)
 	})
+	t.Run("a private registry gets a credential helper's login", func(t *testing.T) { w.credentialHelpers(t, launch) })
 	t.Run("without permission", func(t *testing.T) {
 		w.sh(t, "useradd outsider")
 		launch(t, rig.Host{User: "outsider"}).Call(t, "docker_containers", "").Fails(t, "unavailable: no permission.*docker group")
