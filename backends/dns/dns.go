@@ -124,7 +124,7 @@ func value(record dns.RR) string {
 	text := strings.TrimPrefix(record.String(), record.Header().String())
 	switch r := record.(type) {
 	case *dns.TXT:
-		return strings.Join(r.Txt, "")
+		return unescape(strings.Join(r.Txt, ""))
 	case *dns.CAA:
 		return text
 	}
@@ -134,9 +134,44 @@ func value(record dns.RR) string {
 	return strings.ToLower(strings.TrimSuffix(text, "."))
 }
 
+// unescape undoes the escapes of a zone file, in which the library gives text: \" and \DDD.
+func unescape(text string) string {
+	var plain []byte
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) {
+			i++
+			if code, err := strconv.ParseUint(text[i:min(i+3, len(text))], 10, 8); err == nil {
+				plain, i = append(plain, byte(code)), i+2
+				continue
+			}
+		}
+		plain = append(plain, text[i])
+	}
+	return string(plain)
+}
+
+const resolvConf = "/etc/resolv.conf"
+
+// SystemNames lists the names that the system tries for one that has no final dot, in their order, by
+// the search list and ndots of /etc/resolv.conf.
+func SystemNames(name string) []string {
+	config, err := dns.ClientConfigFromFile(resolvConf)
+	if err != nil {
+		return []string{name}
+	}
+	var names []string
+	for _, full := range config.NameList(name) {
+		// "search ." stands for no domain.
+		if full = strings.ToLower(strings.TrimRight(full, ".")); len(full) <= 253 && !slices.Contains(names, full) {
+			names = append(names, full)
+		}
+	}
+	return names
+}
+
 // SystemServers lists the servers of /etc/resolv.conf.
 func SystemServers() ([]Server, error) {
-	config, err := dns.ClientConfigFromFile("/etc/resolv.conf")
+	config, err := dns.ClientConfigFromFile(resolvConf)
 	if err != nil {
 		return nil, err
 	}

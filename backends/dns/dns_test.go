@@ -16,6 +16,7 @@ func TestAnswersAreReadWithoutOrderOrCase(t *testing.T) {
 	}{
 		{dns.TypeMX, 0, []string{"a. 5 MX 20 B.Test.", "A. 9 MX 10 a.test.", "a. 5 MX 20 b.test."}, []string{Answered, "10 a.test", "20 b.test"}},
 		{dns.TypeTXT, 0, []string{`a. 5 TXT "Case " "Counts."`}, []string{Answered, "Case Counts."}},
+		{dns.TypeTXT, 0, []string{`a. 5 TXT "say \"hi\" \\065 " "caf\195\169;"`}, []string{Answered, `say "hi" \065 café;`}},
 		{dns.TypeA, 0, []string{"a. 5 CNAME b."}, []string{NoData}},
 		{dns.TypeA, dns.RcodeServerFailure, nil, []string{"SERVFAIL"}},
 	} {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"labhand/backends/dns"
+	"labhand/backends/machine"
 	"labhand/schema"
 )
 
@@ -27,6 +28,15 @@ func (t Target) Address() netip.Addr { return t.address }
 
 // Resolve looks a host up once, shows it to the rules, and picks its first address that is in scope.
 func (c *Client) Resolve(ctx context.Context, host Host, use Use) (Target, error) {
+	targets, err := c.resolveAll(ctx, host, use)
+	if err != nil {
+		return Target{}, err
+	}
+	return targets[0], nil
+}
+
+// resolveAll is Resolve for every address that is in scope. There is at least one.
+func (c *Client) resolveAll(ctx context.Context, host Host, use Use) (targets []Target, _ error) {
 	addresses, err := c.addressesOf(ctx, host)
 	object := schema.Object{Name: host.String()}
 	for _, address := range addresses {
@@ -35,18 +45,22 @@ func (c *Client) Resolve(ctx context.Context, host Host, use Use) (Target, error
 		}
 	}
 	if err := cmp.Or(schema.Touch(ctx, object), err); err != nil {
-		return Target{}, err
+		return nil, err
 	}
-	i := slices.IndexFunc(addresses, func(address netip.Addr) bool { return c.allow(address, use) == nil })
+	for _, address := range addresses {
+		if c.allow(address, use) == nil {
+			targets = append(targets, Target{host, address})
+		}
+	}
 	switch {
-	case i < 0 && host.IsAddress():
-		return Target{}, c.allow(addresses[0], use)
-	case i < 0:
-		return Target{}, fmt.Errorf("%s: %w", host, c.allow(addresses[0], use))
+	case len(targets) == 0 && host.IsAddress():
+		return nil, c.allow(addresses[0], use)
+	case len(targets) == 0:
+		return nil, fmt.Errorf("%s: %w", host, c.allow(addresses[0], use))
 	case host.odd:
-		return Target{}, schema.Errorf(schema.Invalid, "that spelling of an address is ambiguous").Hint("If you mean %s, write it so", host)
+		return nil, schema.Errorf(schema.Invalid, "that spelling of an address is ambiguous").Hint("If you mean %s, write it so", host)
 	}
-	return Target{host, addresses[i]}, nil
+	return targets, nil
 }
 
 // addressesOf gives at least one address, IPv4 first.
@@ -76,6 +90,8 @@ func (c *Client) askSystem(ctx context.Context, name string) ([]netip.Addr, erro
 	addresses, err := c.system().LookupNetIP(ctx, "ip", name)
 	if err != nil && !noSuchName(err) {
 		return nil, schema.Errorf(schema.Unavailable, "the system's DNS gave no answer: %w", err)
+	} else if err != nil { // mDNS may know what DNS does not
+		return machine.SystemAddresses(ctx, name), nil
 	}
 	return addresses, nil
 }

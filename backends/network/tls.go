@@ -13,8 +13,6 @@ import (
 	"time"
 )
 
-const handshakeLimit = 10 * time.Second
-
 // Certificate is what a server presented, and what a client would make of it.
 type Certificate struct {
 	Names  []string
@@ -25,6 +23,8 @@ type Certificate struct {
 	Lifetime time.Duration
 	// Fault says why it does not verify. It is empty if it does.
 	Fault string
+	// StartTLS is the protocol through which it was read, if TLS did not begin at once.
+	StartTLS string
 }
 
 // DaysLeft counts whole days, and is negative from the moment of expiry.
@@ -37,28 +37,17 @@ func (c Certificate) DaysLeft() int {
 	return int(left / day)
 }
 
-// Certificate reads the certificate that a port presents for a name.
-func (c *Client) Certificate(ctx context.Context, target Target, port uint16, name Host) (*Certificate, error) {
-	ctx, cancel := context.WithTimeout(ctx, handshakeLimit)
-	defer cancel()
-	conn, err := c.connect(ctx, target, port)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	_, certificate, err := handshake(ctx, conn, name)
-	if certificate != nil { // even if the server went on to want one from us
-		return certificate, nil
-	}
-	return nil, err
-}
+// notTLSError is the first bytes of an answer that was not TLS.
+type notTLSError [5]byte
+
+func (notTLSError) Error() string { return "the port does not speak TLS" }
 
 // handshake takes any certificate and judges it afterwards, since the bad ones are those to report.
 // It also speaks the old versions and ciphers of printers and management boards.
-func handshake(ctx context.Context, conn net.Conn, name Host) (net.Conn, *Certificate, error) {
+func handshake(ctx context.Context, conn net.Conn, name Host, protocols []string) (*tls.Conn, *Certificate, error) {
 	var chain []*x509.Certificate
 	config := &tls.Config{
-		ServerName: name.String(), InsecureSkipVerify: true, MinVersion: tls.VersionTLS10,
+		ServerName: name.String(), InsecureSkipVerify: true, MinVersion: tls.VersionTLS10, NextProtos: protocols, Renegotiation: tls.RenegotiateOnceAsClient,
 		VerifyConnection: func(state tls.ConnectionState) error { chain = state.PeerCertificates; return nil },
 	}
 	for _, suite := range slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()) {
@@ -66,8 +55,8 @@ func handshake(ctx context.Context, conn net.Conn, name Host) (net.Conn, *Certif
 	}
 	secured := tls.Client(conn, config)
 	err := secured.HandshakeContext(ctx)
-	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
-		err = errors.New("the port does not speak TLS")
+	if header, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		err = notTLSError(header.RecordHeader)
 	}
 	if len(chain) == 0 {
 		return secured, nil, err

@@ -15,7 +15,10 @@ type recordType struct {
 	Type string `json:"type" enum:"A,AAAA,CNAME,MX,TXT,NS,SOA,SRV,PTR,CAA" help:"Default A"`
 }
 
-type question struct{ name, recordType string }
+type question struct {
+	name, recordType string
+	reverse          bool
+}
 
 // question takes an address to mean its PTR record.
 func (t recordType) question(ctx context.Context, text string) (question, error) {
@@ -23,8 +26,8 @@ func (t recordType) question(ctx context.Context, text string) (question, error)
 	if err != nil {
 		return question{}, err
 	}
-	q := question{host.String(), cmp.Or(t.Type, "A")}
-	if host.IsAddress() {
+	q := question{host.String(), cmp.Or(t.Type, "A"), host.IsAddress()}
+	if q.reverse {
 		q.recordType = "PTR"
 	}
 	return q, schema.Touch(ctx, schema.Object{Name: q.name})
@@ -55,6 +58,7 @@ type lookedUp struct {
 	Server  string           `json:"server"`
 	TTL     *uint32          `json:"ttl_seconds"`
 	MS      *float64         `json:"time_ms"`
+	Note    string           `json:"note,omitempty"`
 	Skipped []schema.Skipped `json:"skipped,omitempty"`
 }
 
@@ -67,15 +71,67 @@ func lookUp(ctx context.Context, r reader, in lookupInput) (lookedUp, error) {
 	if err != nil {
 		return lookedUp{}, err
 	}
-	var silent []schema.Skipped
-	for _, server := range servers {
-		answer, err := r.Ask(ctx, server, q.name, q.recordType)
-		if err == nil {
-			return lookedUp{q.name, q.recordType, rowOf(ctx, server.Name, answer), server.Address.String(), answer.TTL, ms(answer.Took), silent}, nil
-		}
-		silent = append(silent, noReply(server, err))
+	names := []string{q.name}
+	if servers[0].Name == "system" && !q.reverse && !strings.HasSuffix(strings.TrimSpace(in.Name), ".") {
+		names = dns.SystemNames(q.name)
 	}
-	return lookedUp{}, schema.Errorf(schema.Unavailable, "the DNS server %s gave %s", silent[0].Source, silent[0].Reason)
+	s := search{reader: r, servers: servers, recordType: q.recordType}
+	var best lookedUp
+	for _, name := range names {
+		if err := schema.Touch(ctx, schema.Object{Name: name}); err != nil {
+			return lookedUp{}, err
+		}
+		// A name that exists says more than one that does not, and the name as given more than a guess.
+		got := s.ask(ctx, name)
+		if got.Status == dns.Answered || best.Status != dns.NoData && got.Status != "" && (got.Status == dns.NoData || name == q.name || best.Status == "") {
+			best = got
+		}
+		if best.Status == dns.Answered {
+			break
+		}
+	}
+	if best.Status == "" {
+		return best, schema.Errorf(schema.Unavailable, "the DNS server %s gave %s", s.skipped[0].Source, s.skipped[0].Reason)
+	}
+	best.Skipped = slices.DeleteFunc(s.skipped, func(skip schema.Skipped) bool { return skip == refusal(best) })
+	if best.Server == resolvedStub {
+		best.Note = "This server is systemd-resolved, which also answers from /etc/hosts."
+	}
+	return best, nil
+}
+
+const resolvedStub = "127.0.0.53:53"
+
+// search is one look-up's way through servers and names.
+type search struct {
+	reader
+	servers    []dns.Server
+	recordType string
+	skipped    []schema.Skipped
+}
+
+// ask goes through the servers until one says something about the name. Failing that it gives the first
+// refusal, which has no status if none replied. A silent server is not asked again.
+func (s *search) ask(ctx context.Context, name string) (first lookedUp) {
+	for _, server := range slices.Clone(s.servers) {
+		answer, err := s.Ask(ctx, server, name, s.recordType)
+		if err != nil {
+			s.skipped, s.servers = append(s.skipped, noReply(server, err)), slices.DeleteFunc(s.servers, func(other dns.Server) bool { return other == server })
+			continue
+		}
+		got := lookedUp{Name: name, Type: s.recordType, answerRow: rowOf(ctx, server.Name, answer), Server: server.Address.String(), TTL: answer.TTL, MS: ms(answer.Took)}
+		if answer.Conclusive() {
+			return got
+		}
+		if s.skipped = append(s.skipped, refusal(got)); first.Status == "" {
+			first = got
+		}
+	}
+	return first
+}
+
+func refusal(got lookedUp) schema.Skipped {
+	return schema.Skipped{Source: got.Resolver + " at " + got.Server, Reason: got.Status + " for " + got.Name + "."}
 }
 
 func noReply(server dns.Server, err error) schema.Skipped {

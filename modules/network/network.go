@@ -42,6 +42,7 @@ type reader interface {
 	Ping(ctx context.Context, target network.Target, count int) ([]network.Echo, error)
 	Trace(ctx context.Context, target network.Target, maxHops int) ([]network.Echo, error)
 	Certificate(ctx context.Context, target network.Target, port uint16, name network.Host) (*network.Certificate, error)
+	CertificateVia(ctx context.Context, target network.Target, port uint16, name network.Host, protocol string) (*network.Certificate, error)
 	Fetch(ctx context.Context, u *url.URL) ([]network.Hop, error)
 
 	Raw() bool
@@ -89,7 +90,7 @@ func New(config network.Config, store Store) *schema.Module {
 	schema.Read(m, "dns_compare", "Check if the configured DNS servers agree.", compare).
 		Keywords("dns servers in sync, primary and secondary, two piholes, different answers, stale record, split dns, resolvers disagree, propagation")
 	schema.Read(m, "tls_check", "Read TLS certificates: expiry, names, issuer, and why one is not trusted.", checkCertificates).
-		Keywords("ssl, cert expiring, certificate expired, https warning, self-signed, lets encrypt, renewal, chain, wrong hostname, openssl s_client")
+		Keywords("ssl, cert expiring, certificate expired, https warning, self-signed, lets encrypt, renewal, chain, wrong hostname, openssl s_client, starttls")
 	schema.Read(m, "http_check", "Why a URL is down or slow: status, redirects and timing.", checkURL).
 		Keywords("curl, website down, site up, 502 bad gateway, 404, web page slow, redirect loop, reverse proxy, health endpoint, response time")
 	schema.Write(m, "net_baseline_save", "Save the devices now on the LAN as the known ones.", planBaseline, saveBaseline).Slow(toolLimit).

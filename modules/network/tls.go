@@ -15,6 +15,7 @@ const maxNames = 10
 type tlsInput struct {
 	Targets    []string `json:"targets" arg:"required" help:"host, host:port or URL" from:"net_discover.address"`
 	ServerName string   `json:"server_name" help:"SNI, if not the host"`
+	StartTLS   string   `json:"starttls" enum:"smtp,imap,pop3,ftp,ldap,postgres,none" help:"Default: by port"`
 }
 
 type certificateRow struct {
@@ -28,6 +29,7 @@ type certificateRow struct {
 	Names        []string  `json:"names,omitempty"`
 	NamesOmitted int       `json:"names_omitted,omitempty"`
 	Issuer       string    `json:"issuer,omitempty"`
+	StartTLS     string    `json:"starttls,omitempty"`
 	Error        string    `json:"error,omitempty"`
 }
 
@@ -65,7 +67,7 @@ func checkCertificates(ctx context.Context, r reader, in tlsInput) (page schema.
 		return page, err
 	}
 	page.Items, errs = schema.Map(ctx, len(endpoints), endpoints, func(ctx context.Context, e *endpoint) (certificateRow, error) {
-		return e.check(ctx, r), nil
+		return e.check(ctx, r, in.StartTLS), nil
 	})
 	if i := slices.IndexFunc(endpoints, func(e *endpoint) bool { return schema.Is(e.err, schema.Unavailable) }); i >= 0 {
 		page.Skipped = []schema.Skipped{schema.Skip("targets that could not be looked up", endpoints[i].err)}
@@ -75,20 +77,20 @@ func checkCertificates(ctx context.Context, r reader, in tlsInput) (page schema.
 	return page, cmp.Or(errs...)
 }
 
-func (e *endpoint) check(ctx context.Context, r reader) certificateRow {
+func (e *endpoint) check(ctx context.Context, r reader, startTLS string) certificateRow {
 	row := certificateRow{Target: e.host.WithPort(e.port)}
 	if e.err != nil {
 		row.Error = why(ctx, e.err)
 		return row
 	}
 	row.Address = e.target.Address().String()
-	c, err := r.Certificate(ctx, e.target, e.port, e.name)
+	c, err := r.CertificateVia(ctx, e.target, e.port, e.name, startTLS)
 	if err != nil {
 		row.Error = why(ctx, err)
 		return row
 	}
 	row.Valid, row.Problem, row.DaysLeft, row.Expires = new(c.Fault == ""), schema.Text(ctx, c.Fault), new(c.DaysLeft()), c.Expires
 	row.Names, row.NamesOmitted = texts(ctx, c.Names[:min(len(c.Names), maxNames)]), max(0, len(c.Names)-maxNames)
-	row.Issuer = schema.Cut(schema.Text(ctx, c.Issuer), 100)
+	row.Issuer, row.StartTLS = schema.Cut(schema.Text(ctx, c.Issuer), 100), c.StartTLS
 	return row
 }

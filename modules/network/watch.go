@@ -114,6 +114,8 @@ func watch(ctx context.Context, r reader, kind string, check func(context.Contex
 			next := []schema.Call{schema.Next("tls_check", "targets", endpoint), schema.Next("http_check", "url", "https://"+endpoint)}
 			if w.URL != nil {
 				next = []schema.Call{schema.Next("http_check", "url", network.Bare(w.URL))}
+			} else if network.StartTLSOn(w.Port) != "" { // no web server
+				next = next[:1]
 			}
 			report.Problems = append(report.Problems, schema.Problem{Severity: v.severity, Kind: kind, Name: w.Host.String(), Facts: v.facts, Next: next})
 		}

@@ -21,6 +21,8 @@ func TestOnTheLAN(t *testing.T) {
 			"a silent port costs no other its version": w.silentPort, "a host that timed out": w.timedOut,
 			"one DNS server is down": w.oneServerDown, "the system's DNS": w.systemDNS, "proxies are not used": w.noProxy,
 			"rules see addresses and redirects": w.rules, "init": w.init, "configs as people write them": w.configs,
+			"STARTTLS": w.startTLS, "PostgreSQL, nginx and HTTP/2": w.realServers, "what curl gets": w.oddWebServers,
+			"the search list": w.searchList, "a name that only the system knows": w.nameOfTheSystem,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 		}

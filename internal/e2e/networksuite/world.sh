@@ -42,6 +42,7 @@ both=(dnsmasq -k -R -h -x '' --local=/lab/ --local=/10.in-addr.arpa/ --host-reco
 	--host-record=far.lab,10.51.0.2 --host-record=outside.lab,10.60.0.2 --cname=files.lab,nas.lab)
 serve primary "${both[@]}" -T 60 --host-record=app.lab,10.50.0.8 --address=/ads.lab/0.0.0.0 \
 	--host-record=pair.lab,10.50.0.10 --host-record=pair.lab,10.50.0.11 --mx-host=lab,nas.lab,10 \
+	--host-record=mail.lab,fd50::2 --address=/twice.lab/10.50.0.1 --address=/twice.lab/10.50.0.2 '--txt-record=quoted.lab,say "café"' \
 	"--txt-record=big.lab,$long,$long,$long,$long,$long,$long,end"
 serve second "${both[@]}" -T 300 --host-record=app.lab,10.50.0.9 \
 	--host-record=pair.lab,10.50.0.11 --host-record=pair.lab,10.50.0.10

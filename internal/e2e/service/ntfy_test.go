@@ -18,7 +18,7 @@ func TestARealNtfyShowsEachNotificationAsItWasMeant(t *testing.T) {
 		ntfy token add bot 2>&1 | grep -o 'tk_\w*'`)
 	launch := func(main, token string) *rig.Agent {
 		return rig.Launch(t, rig.Setup{Lab: lab, Main: main, Config: `http: {public_url: "https://labhand.example"}
-notify: [{type: ntfy, url: "http://127.0.0.1:2586/lab", token: ` + token + `}]`})
+notify: [{type: ntfy, url: "http://127.0.0.1:2586/lab/", token: ` + token + `}]`})
 	}
 	pushed := func(holding, want string) {
 		t.Helper()

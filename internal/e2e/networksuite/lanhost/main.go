@@ -26,12 +26,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// issue makes a certificate that has days and a half left. Without a parent it is self-signed.
+// issue makes a certificate that has days and a half left. With no days, that is its whole life.
+// Without a parent it is self-signed.
 func issue(name string, days int, authority bool, parent *tls.Certificate) *tls.Certificate {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, IsCA: authority, BasicConstraintsValid: true,
 		NotBefore: time.Now().AddDate(-1, 0, 0), NotAfter: time.Now().Add(time.Duration(24*days+12) * time.Hour),
+	}
+	if days == 0 {
+		template.NotBefore = time.Now().Add(-time.Minute)
 	}
 	if !authority {
 		template.DNSNames = []string{name}
@@ -48,6 +52,17 @@ func site() http.Handler {
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Set-Cookie", "session=cookie-s3cret-81c2")
 		fmt.Fprintln(w, "body-s3cret-5e0d77")
+	})
+	mux.HandleFunc("/gate", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := r.Cookie("seen"); err != nil {
+			w.Header().Set("Set-Cookie", "seen=cookie-s3cret-81c2")
+			http.Redirect(w, r, "/gate", http.StatusFound)
+		}
+	})
+	mux.HandleFunc("/by-name", func(w http.ResponseWriter, r *http.Request) {
+		if r.Host != "nas.lab" {
+			w.WriteHeader(http.StatusMisdirectedRequest)
+		}
 	})
 	for path, status := range map[string]int{"/bad": 502, "/private": 401} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
@@ -86,11 +101,14 @@ func main() {
 		":8444": with(issue("nas.lab", 80, false, issue("Lab Intermediate", 5, true, root))),
 		":8445": with(issue("other.lab", -9, false, nil)),
 		":8446": with(issue("nas.lab", 85, false, issue("Stranger", 99, true, nil))),
+		":8447": with(issue("nas.lab", 0, false, root)),
 	} {
 		go http.Serve(must(tls.Listen("tcp", port, config)), site()) //nolint:errcheck // it ends with the lab
 	}
 	go http.Serve(must(net.Listen("tcp", ":80")), site()) //nolint:errcheck // it ends with the lab
 	accept(":22", func(conn net.Conn) { fmt.Fprint(conn, "SSH-2.0-OpenSSH_9.6\r\n") })
+	serveStartTLS(with(issue("mail.lab", 90, false, root)))
+	serveOddHTTP(good)
 	accept(":7000", func(net.Conn) {})
 	for port := 9000; port < 9020; port++ {
 		accept(fmt.Sprint(":", port), func(conn net.Conn) {
