@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -39,7 +39,9 @@ func (e *Engine) account(ctx context.Context) (account, error) {
 	}
 	env := map[string]string{}
 	for i, name := range names {
-		env[name] = values[i]
+		if env[name] = values[i]; e.host.IsLocal() && values[i] != "" && (name == "DOCKER_CONFIG" || name == "DOCKER_CERT_PATH") {
+			env[name], _ = filepath.Abs(values[i]) // without a working directory, it counts as unset
+		}
 	}
 	return account{cmp.Or(env["XDG_RUNTIME_DIR"], "/run/user/"+uid), env["HOME"], cmp.Or(env["DOCKER_CONFIG"], env["HOME"]+"/.docker"), env}, nil
 }
@@ -58,7 +60,7 @@ func (e *Engine) clientConfig(ctx context.Context, user account) (config clientC
 		return config, nil
 	}
 	files, err := e.host.Machine.ReadFiles(ctx, user.config+"/config.json")
-	if errors.Is(err, machine.ErrNoProgram) || errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, machine.ErrNoProgram) {
 		return config, nil
 	}
 	for _, file := range files {

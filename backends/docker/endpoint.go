@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"labhand/backends/machine"
@@ -56,11 +55,7 @@ func (e *Engine) named(ctx context.Context) (*endpoint, error) {
 		return nil, err
 	}
 	if url, verify := user.env["DOCKER_HOST"], user.env["DOCKER_TLS_VERIFY"]; url != "" && verify+user.env["DOCKER_TLS"] != "" {
-		dir := cmp.Or(user.env["DOCKER_CERT_PATH"], user.config)
-		if e.host.IsLocal() {
-			dir, _ = filepath.Abs(dir) // without a working directory, the files are reported as missing
-		}
-		return e.endpoint(url, &certs{e.host.Machine, dir, true, verify == ""})
+		return e.endpoint(url, &certs{e.host.Machine, cmp.Or(user.env["DOCKER_CERT_PATH"], user.config), true, verify == ""})
 	} else if url != "" {
 		return e.endpoint(url, nil)
 	}

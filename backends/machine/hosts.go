@@ -28,7 +28,7 @@ type Config struct {
 	KnownHosts schema.Path `yaml:"known_hosts" help:"The file that holds the host's key. Default ~/.ssh/known_hosts and /etc/ssh/ssh_known_hosts."`
 	Sudo       bool        `yaml:"sudo" help:"Act as root over SSH, through sudo -n."`
 	Certs      schema.Path `yaml:"certs" help:"A directory with ca.pem, cert.pem and key.pem, for a tcp:// engine with TLS."`
-	Docker     string      `yaml:"docker"  help:"The Docker engine, as unix:///path or tcp://host:port. Default: $DOCKER_HOST, or the usual Docker and Podman sockets."`
+	Docker     string      `yaml:"docker"  help:"The Docker engine, as unix:///path or tcp://host:port. Default: the account's $DOCKER_HOST or Docker context, or the usual Docker and Podman sockets."`
 	Modules    []string    `yaml:"modules" help:"Which of docker, systemd and host to offer here. Default: all."`
 	Stacks     []string    `yaml:"stacks" help:"Directories on the host whose children are Compose projects, running or not."`
 

@@ -94,7 +94,7 @@ func TestReachingTheEngine(t *testing.T) {
 		launch(t, rig.Host{}, "XDG_RUNTIME_DIR=/run/own").Call(t, "docker_containers", "").Want(t, listed)
 	})
 	t.Run("installed without a socket is down, and not installed is absent", func(t *testing.T) {
-		launch(t, rig.Host{}).Call(t, "lab_overview", "").Fails(t, "unavailable: .*Docker is not running")
+		launch(t, rig.Host{}).Call(t, "lab_overview", "").Want(t, `{"items": [{"severity": "critical", "facts": "~Docker is not running"}]}`)
 		w.sh(t, "rm /usr/sbin/dockerd")
 		launch(t, rig.Host{}).Call(t, "lab_overview", "").Want(t, `{"items": [], "skipped": [{"reason": "~no Docker or Podman"}]}`)
 	})

@@ -18,6 +18,7 @@ func TestHost(t *testing.T) {
 		{"an unprivileged account is told what it can't see", unprivileged},
 		{"a hardened unit sees no false faults", sandboxed},
 		{"busybox gives the same answers", busybox},
+		{"a host without stat has its disks and backups read", withoutStat},
 		{"a program that asks a question gets no input", noStdin},
 		{"without Docker a container goes by its id", containerID},
 		{"next leads from the overview to the cause", waysToTheCause},
@@ -86,6 +87,19 @@ func busybox(t *testing.T, lab *rig.Lab) {
 			}
 		}
 	}
+}
+
+// withoutStat has the programs of OpenWrt's busybox, whose df knows no -i.
+func withoutStat(t *testing.T, lab *rig.Lab) {
+	lab.Sh(t, `mkdir /opt/openwrt /srv/dumps; for p in sh ls du readlink find date; do ln -s /bin/busybox /opt/openwrt/$p; done
+		install /dev/stdin /opt/openwrt/df <<<$'#!/bin/sh\n[ "$1" != -Pi ] && exec /bin/busybox df "$@"'
+		head -c 3M /dev/zero >'/srv/dumps/last night.sql'; touch -d '5 hours ago' /srv/dumps/*`)
+	setup := lab.Setup(rig.Host{Keys: "modules: [host], backups: {dumps: {path: /srv/dumps, max_age: 1h}}"})
+	setup.Env = []string{"PATH=/opt/openwrt"}
+	agent := rig.Launch(t, setup)
+	agent.Call(t, "host_disks", "").Want(t, `{"items": ["...", {"mount": "/mnt/full", "problem": "*"}, {"mount": "/mnt/fine", "problem": null}]}`)
+	agent.Call(t, "host_dir_sizes", `{"path": "/srv/dumps"}`).Want(t, `{"size_mb": 3}`)
+	agent.Call(t, "host_backups", "").Want(t, `{"items": [{"status": "stale", "file": "~last night.sql", "size_mb": 3, "age_hours": 5}]}`)
 }
 
 func noStdin(t *testing.T, lab *rig.Lab) {

@@ -43,7 +43,7 @@ until curl -fs --http2-prior-knowledge 127.0.0.1:8005; do sleep 0.1; done`
 func (w *world) realServers(t *testing.T) {
 	w.lab.Sh(t, realServers)
 	agent := rig.Launch(t, w.setup().With(`network: {networks: {self: 127.0.0.1}}`))
-	agent.Call(t, "tls_check", `{"targets": ["127.0.0.1:5432"]}`).Want(t, `{"items": [{"starttls": "postgres", "problem": "~self-signed"}]}`)
+	agent.Call(t, "tls_check", `{"targets": ["127.0.0.1:5432"]}`).Want(t, `{"items": [{"starttls": "postgres", "days_left": ">0"}]}`)
 	agent.Call(t, "http_check", `{"url": "https://127.0.0.1:8004"}`).Want(t, `{"status": 204}`)
 	agent.Call(t, "http_check", `{"url": "http://127.0.0.1:8005"}`).Want(t, `{"status": 200, "failed_phase": null}`)
 }
