@@ -39,6 +39,7 @@ type Tool struct {
 	foreign   jsontree.Value
 	withdrawn func() bool
 	within    func(target string, args map[string]string) bool
+	supplies  func(r Redactor, args jsontree.Value) []string
 	out       reflect.Type
 	in        reflect.Type
 	params    func() []Param

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"labhand/backends/machine"
+	"labhand/backends/yamlnode"
 	"labhand/schema"
 )
 
@@ -38,28 +39,27 @@ func (c *Client) composeFault(ctx context.Context, d Draft) error {
 
 // selfContained writes a Compose file again without the keys that make Compose open another file.
 func selfContained(content []byte) []byte {
-	// Decoding resolves anchors and merges, through which those keys could come too.
-	var document map[string]any
-	if yaml.Unmarshal(content, &document) != nil {
-		return nil
+	// Pairs resolves anchors and merges, through which those keys could come too.
+	text, _ := yaml.Marshal(pruned(yamlnode.Parse(content), nil)) // it came from YAML
+	return text
+}
+
+// pruned copies the node under a path of keys.
+func pruned(node *yaml.Node, keys []string) *yaml.Node {
+	if node == nil {
+		return &yaml.Node{Kind: yaml.MappingNode}
 	}
-	delete(document, "include")
-	services, _ := document["services"].(map[string]any)
-	if services == nil {
-		delete(document, "services") // keys that are not text, which the loop would miss
+	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Style: node.Style}
+	if node.Kind == yaml.SequenceNode {
+		copied.Content = schema.Each(yamlnode.Items(node), func(item *yaml.Node) *yaml.Node { return pruned(item, append(keys, "")) })
 	}
-	for name, value := range services {
-		service, ok := value.(map[string]any)
-		if _, oddKeys := value.(map[any]any); oddKeys {
-			delete(services, name)
-		} else if ok {
-			delete(service, "extends")
-			delete(service, "env_file")
-			delete(service, "label_file")
+	for key, value := range yamlnode.Pairs(node) {
+		ofService := len(keys) == 2 && keys[0] == "services"
+		if opens := len(keys) == 0 && key == "include" || ofService && slices.Contains([]string{"extends", "env_file", "label_file"}, key); !opens {
+			copied.Content = append(copied.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, pruned(value, append(keys, key)))
 		}
 	}
-	text, _ := yaml.Marshal(document) // it came from YAML
-	return text
+	return copied
 }
 
 // composeCheck loads the whole project that the file belongs to. It lets pass what the project

@@ -48,8 +48,8 @@ func (t Text) Rewrite(content []byte) Draft {
 	d.returning, d.hidden = true, t.hider.spans(string(content))
 	// A value may have its label on one side only.
 	var values keptSecrets
-	values.add(t.Content, t.hidden)
-	values.add(content, d.hidden)
+	values.add(t.Content, t.hider.secrets(string(t.Content)))
+	values.add(content, t.hider.secrets(string(content)))
 	known := schema.Redactor{}.With(schema.Each(values.Values, func(v []byte) string { return string(v) })...)
 	if !t.hider.env {
 		d.hidden = redact.Merge(string(content), append(d.hidden, known.Spans(string(content))...))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"labhand/backends/machine"
+	"labhand/backends/yamlnode"
 	"labhand/schema"
 	"labhand/schema/redact"
 )
@@ -30,12 +32,13 @@ type owner struct {
 // owners finds them, and reads each file once. What it reads is used only to hide text.
 type owners struct {
 	machine machine.Machine
+	stacks  []string
 	mu      sync.Mutex
 	read    map[string][]machine.File
 }
 
 func (c *Client) newOwners() *owners {
-	return &owners{machine: c.host.Machine, read: map[string][]machine.File{}}
+	return &owners{machine: c.host.Machine, stacks: c.host.Config.Stacks, read: map[string][]machine.File{}}
 }
 
 func (o *owners) files(ctx context.Context, patterns []string) ([]machine.File, error) {
@@ -56,6 +59,9 @@ func (o *owners) files(ctx context.Context, patterns []string) ([]machine.File, 
 func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 	paths := append([]string{p.Path}, schema.Each(p.Names, path.Clean)...)
 	patterns := []string{"/etc/systemd/system/*.service", "/etc/systemd/system/*.service.d/*.conf"}
+	for _, dir := range o.stacks {
+		patterns = append(patterns, dir+"/*/*compose*.y*ml", dir+"/*/.env")
+	}
 	for _, file := range paths {
 		for dir := path.Dir(file); dir != "/"; dir = path.Dir(dir) {
 			patterns = append(patterns, dir+"/*compose*.y*ml", dir+"/.env")
@@ -69,18 +75,21 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 	if err != nil {
 		return found, err
 	}
-	var envFiles []string
+	var envFiles, definitions []string
+	stacks := stacksOf(paths, files)
 	for _, file := range files {
-		switch {
-		case path.Base(file.Path) == ".env":
-			found.env = append(found.env, redact.Environment(string(file.Data))...)
-		case isComposeName(file.Path):
-			env, named := composeEnvironment(file)
-			found.env, envFiles = append(found.env, env...), append(envFiles, named...)
+		var env, named []string
+		switch text, ofStack := string(file.Data), stacks[path.Dir(file.Path)]; {
+		case path.Base(file.Path) == ".env" && ofStack:
+			env = redact.Environment(text)
+		case isComposeName(file.Path) && ofStack:
+			env, named = composeEnvironment(file)
+			definitions = append(definitions, text)
 		case concerns(unitOf(file.Path), files, paths):
-			env, named := unitEnvironment(string(file.Data))
-			found.env, envFiles = append(found.env, env...), append(envFiles, named...)
+			env, named = unitEnvironment(text)
+			definitions = append(definitions, text)
 		}
+		found.env, envFiles = append(found.env, env...), append(envFiles, named...)
 	}
 	found.envFile = slices.ContainsFunc(envFiles, func(file string) bool { return slices.Contains(paths, file) })
 	for _, file := range paths {
@@ -95,7 +104,40 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 	for _, file := range files {
 		found.env = append(found.env, redact.Environment(string(file.Data))...)
 	}
+	found.env = resolved(schema.RedactorOf(ctx), found.env, definitions)
 	return found, err
+}
+
+// stacksOf gives the directories of the stacks that a file lies under, or that mount it or name it as an env_file.
+func stacksOf(paths []string, files []machine.File) map[string]bool {
+	dirs := map[string]bool{}
+	for _, file := range files {
+		dir := path.Dir(file.Path)
+		places := []string{dir}
+		if isComposeName(file.Path) && !slices.ContainsFunc(paths, func(p string) bool { return within(p, dir) }) {
+			var env []string
+			if i := slices.IndexFunc(files, func(f machine.File) bool { return f.Path == dir+"/.env" }); i >= 0 {
+				env = redact.Environment(string(files[i].Data))
+			}
+			places = placesIn(expander(env)(string(file.Data)), dir)
+		}
+		dirs[dir] = dirs[dir] || slices.ContainsFunc(paths, func(p string) bool { return withinAny(p, places...) })
+	}
+	return dirs
+}
+
+var hostPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s"'\[,]((?:\.\.)?/[^\s"':,\]}]+)`) })
+
+// placesIn lists the paths that a Compose file's values begin with. One that is not the host's only hides more.
+func placesIn(text, dir string) []string {
+	return schema.Each(hostPath().FindAllStringSubmatch(text, -1), func(m []string) string { return absolute(dir, m[1]) })
+}
+
+func absolute(dir, file string) string {
+	if path.IsAbs(file) {
+		return path.Clean(file)
+	}
+	return path.Join(dir, file)
 }
 
 func isComposeName(file string) bool {
@@ -104,46 +146,22 @@ func isComposeName(file string) bool {
 
 // composeEnvironment lists a Compose file's variables, and the environment files that it names.
 func composeEnvironment(file machine.File) (env, named []string) {
-	var document struct {
-		Services map[string]struct {
-			Environment any `yaml:"environment"`
-			EnvFile     any `yaml:"env_file"`
-		} `yaml:"services"`
-	}
-	if yaml.Unmarshal(file.Data, &document) != nil {
-		// A broken file is just what an agent is asked to read, and its lines still name their values.
-		return redact.Environment(strings.ReplaceAll(string(file.Data), "- ", "")), nil
-	}
-	for _, service := range document.Services {
-		env = append(env, schema.Where(settings(service.Environment), func(pair string) bool { return !strings.Contains(pair, "=${") })...)
-		for _, name := range settings(service.EnvFile) {
-			if name = strings.TrimPrefix(name, "path="); !path.IsAbs(name) {
-				name = path.Join(path.Dir(file.Path), name)
-			}
-			named = append(named, name)
+	env = pairsOf(string(file.Data), composeVariables(string(file.Data)))
+	for _, service := range yamlnode.Pairs(yamlnode.Get(yamlnode.Parse(file.Data), "services")) {
+		environment := yamlnode.Get(service, "environment")
+		env = append(env, schema.Each(yamlnode.Items(environment), func(item *yaml.Node) string { return yamlnode.Text(item) })...)
+		for name, value := range yamlnode.Pairs(environment) {
+			env = append(env, name+"="+yamlnode.Text(value))
+		}
+		for _, item := range yamlnode.Items(yamlnode.Get(service, "env_file")) {
+			named = append(named, absolute(path.Dir(file.Path), cmp.Or(yamlnode.Text(item), yamlnode.Text(item, "path"))))
 		}
 	}
-	slices.Sort(named)
 	return env, named
 }
 
-// settings flattens what Compose takes as a text, a list or a mapping. A mapping gives key=value.
-func settings(value any) (all []string) {
-	switch value := value.(type) {
-	case []any:
-		return slices.Concat(schema.Each(value, settings)...)
-	case map[string]any:
-		for key, item := range value {
-			all = append(all, key+"="+strings.Join(settings(item), " "))
-		}
-	case string:
-		return []string{value}
-	case nil:
-	default:
-		text, _ := yaml.Marshal(value) // it came from YAML
-		return []string{strings.TrimSpace(string(text))}
-	}
-	return all
+func pairsOf(text string, variables []redact.Assignment) []string {
+	return schema.Each(variables, func(v redact.Assignment) string { return v.Name + "=" + text[v.Value.Start:v.Value.End] })
 }
 
 // stackName is what Compose calls the project in a directory, given the files there.

@@ -123,13 +123,14 @@ func (t Text) Source() schema.Object {
 
 // hider finds the secrets of one file.
 type hider struct {
+	file     string
 	redactor schema.Redactor
 	env      bool
 	kept     keptSecrets
 }
 
 func (c *Client) hiderOf(ctx context.Context, p Place, o owner) (hider, error) {
-	h := hider{redactor: schema.RedactorOf(ctx).WithEnv(o.env), env: o.envFile || slices.ContainsFunc(append([]string{p.Path}, p.Names...), isEnvName)}
+	h := hider{file: p.Path, redactor: schema.RedactorOf(ctx).WithEnv(o.env), env: o.envFile || slices.ContainsFunc(append([]string{p.Path}, p.Names...), isEnvName)}
 	return h, c.store.Load(c.stateName("hidden", p.Path)+".json", &h.kept)
 }
 
@@ -138,16 +139,22 @@ func isEnvName(file string) bool {
 	return file == "/etc/environment" || matchesAny(strings.ToLower(path.Base(file)), ".env .env[._~\\-]* *.env *.env[._~\\-]* .envrc env")
 }
 
+// spans finds all that a read hides.
 func (h hider) spans(text string) []redact.Span {
 	return redact.Merge(text, append(h.scan(text), h.kept.find(text)...))
 }
 
-// scan finds the secrets that the text itself gives away.
+// scan finds what the text itself gives away.
 func (h hider) scan(text string) []redact.Span {
 	if h.env {
 		return h.redactor.EnvFileSpans(text)
 	}
-	return h.redactor.Spans(text)
+	return redact.Merge(text, append(h.redactor.Spans(text), variableSpans(h.redactor, h.file, text)...))
+}
+
+// secrets leaves out the variables that are hidden only because their names are not known to be harmless.
+func (h hider) secrets(text string) []redact.Span {
+	return append(h.redactor.Spans(text), h.kept.find(text)...)
 }
 
 // keptSecrets are those of a file that lost their label in a change, so that no scan finds them.

@@ -54,16 +54,10 @@ var unitWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 // unitEnvironment lists a unit file's variables, and the environment files that it names.
 func unitEnvironment(text string) (env, named []string) {
-	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(text)) {
-		switch key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) {
-		case "Environment":
-			for _, word := range unitWords().FindAllString(value, -1) {
-				name, value, _ := strings.Cut(strings.Trim(word, `"'`), "=")
-				env = append(env, name+"="+strings.TrimLeft(value, `"'`))
-			}
-		case "EnvironmentFile":
+	for line := range strings.Lines(text) {
+		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "EnvironmentFile" {
 			named = append(named, strings.TrimPrefix(strings.TrimSpace(value), "-"))
 		}
 	}
-	return env, named
+	return pairsOf(text, unitVariables(text)), named
 }

@@ -71,7 +71,7 @@ func (d Draft) clean(text string) string {
 // unlabelled lists what is hidden in a draft, if its own text would not keep all of that hidden.
 func (d Draft) unlabelled() []redact.Span {
 	// The stack's or unit's secrets may be the very ones that this change renames.
-	alone := hider{env: d.From.hider.env}
+	alone := hider{file: d.From.Path, env: d.From.hider.env}
 	found := alone.scan(string(d.Content))
 	return schema.Where(d.hidden, func(s redact.Span) bool {
 		i, _ := slices.BinarySearchFunc(found, s.Start+1, func(f redact.Span, start int) int { return f.Start - start })

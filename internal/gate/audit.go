@@ -29,7 +29,7 @@ func (g *Gate) Audit(entry state.Entry) error {
 		entry.Summary = schema.Cut(entry.Summary, maxRefusedBytes)
 	}
 	if len(entry.Arguments) > 0 {
-		entry.Arguments = g.redactArguments(entry.Arguments, refused)
+		entry.Arguments = g.redactArguments(entry.Tool, entry.Arguments, refused)
 	}
 	return g.Store.Audit(entry)
 }
@@ -53,12 +53,12 @@ func ended(entry state.Entry, started time.Time, err error) state.Entry {
 	return entry
 }
 
-func (g *Gate) redactArguments(raw json.RawMessage, refused bool) json.RawMessage {
+func (g *Gate) redactArguments(tool string, raw json.RawMessage, refused bool) json.RawMessage {
 	arguments, err := schema.ParseArguments(raw)
 	if err != nil {
 		return jsontree.Obj().With("unreadable_bytes", jsontree.Int(len(raw))).JSON()
 	}
-	arguments = g.Redactor.Value(arguments)
+	arguments = g.Redactor.Value(g.conceal(tool, arguments))
 	if refused {
 		return schema.ResultOf(arguments).Encode(maxRefusedBytes, func(text string) string { return text })
 	}
@@ -67,10 +67,10 @@ func (g *Gate) redactArguments(raw json.RawMessage, refused bool) json.RawMessag
 
 // redacted is a request as it may leave in a notification, or go to the agent.
 func (g *Gate) redacted(request state.Request) state.Request {
-	request.Arguments = g.redactArguments(request.Arguments, false)
-	request.Shown = mapShown(request.Shown, g.Redactor.Text)
+	request.Shown = g.redactShown(request.Shown, request.Tool, request.Arguments)
+	request.Arguments = g.redactArguments(request.Tool, request.Arguments, false)
 	request.Steps = schema.Each(request.Steps, func(step state.Step) state.Step {
-		step.Arguments, step.Shown = g.redactArguments(step.Arguments, false), mapShown(step.Shown, g.Redactor.Text)
+		step.Arguments, step.Shown = g.redactArguments(step.Tool, step.Arguments, false), g.redactShown(step.Shown, step.Tool, step.Arguments)
 		return step
 	})
 	return request

@@ -128,7 +128,7 @@ func (a *attempt) deferStep(s *step, earlier []*step) error {
 			continue
 		}
 		s.change.Target = &schema.Target{Name: maker.target()}
-		s.change.Summary = fmt.Sprintf("Run %s with %s.", s.tool.Name, s.args.Given.JSON())
+		s.change.Summary = fmt.Sprintf("Run %s with %s.", s.tool.Name, a.gate.conceal(s.tool.Name, s.args.Given).JSON())
 		s.change.Objects = append(s.change.Objects, made...)
 		if a.judge(s); s.verdict.action == config.Deny && !a.dryRun {
 			return s.fault

@@ -137,7 +137,7 @@ func (q *sequence) admit(i int, s *step) error {
 
 func (q *sequence) brief(s *step) string {
 	now := q.gate.recordOf(s)
-	return Brief(q.gate.redacted(state.Request{Summary: now.Summary, Shown: now.Shown}), q.request.ResultBytes/4)
+	return Brief(q.gate.redacted(state.Request{Tool: now.Tool, Arguments: now.Arguments, Summary: now.Summary, Shown: now.Shown}), q.request.ResultBytes/4)
 }
 
 // replan prepares some of the later steps, and passes each to visit.

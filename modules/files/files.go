@@ -50,9 +50,9 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 		Keywords("cat, tail, head, less, view config file, /var/log, /etc, log file, rotated gz, zcat, nginx error.log")
 	schema.Read(m, "host_file_search", "Find lines in the files under a directory.", search).Within(readable).
 		Keywords("grep -r, find text in files, which file mentions, where is a setting, ripgrep, search configs")
-	schema.Critical(m, "host_file_edit", "Replace text that occurs once in a file.", planEdit, write).
+	schema.Critical(m, "host_file_edit", "Replace text that occurs once in a file.", planEdit, write).Supplies(supplied("new")).
 		Keywords("sed, nano, vim, fix typo, change config file, edit compose file, edit .env, edit unit file, modify setting")
-	schema.Critical(m, "host_file_create", "Create a file and its directories. Overwrites nothing.", planCreate, write).
+	schema.Critical(m, "host_file_create", "Create a file and its directories. Overwrites nothing.", planCreate, write).Supplies(supplied("content")).
 		Keywords("new file, write file, touch, mkdir, add compose file, add drop-in, add cron file, new config")
 	schema.Critical(m, "host_file_restore", "Put back what a file held before labhand changed it.", planRestore, write).
 		Keywords("undo edit, revert file, previous version of a file, revision, put config back")

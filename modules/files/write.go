@@ -10,6 +10,7 @@ import (
 
 	"labhand/backends/files"
 	"labhand/schema"
+	"labhand/schema/jsontree"
 )
 
 type editInput struct {
@@ -59,6 +60,13 @@ func planCreate(ctx context.Context, r reader, in createInput) (schema.Plan[file
 		return schema.Plan[files.Draft]{}, err
 	}
 	return planned(ctx, r, draft, "Create "+text.Path)
+}
+
+// supplied finds the secrets in a call whose new text is in this parameter.
+func supplied(param string) func(schema.Redactor, jsontree.Value) []string {
+	return func(r schema.Redactor, args jsontree.Value) []string {
+		return files.Supplied(r, strings.TrimSpace(args.Get("path").Text), args.Get("old").Text, args.Get(param).Text)
+	}
 }
 
 type restoreInput struct {

@@ -64,6 +64,9 @@ func IsPath(value string) bool {
 	return hasAnyPrefix(value, "./", "../", "~/", "file:/") || at(value, 0) == '/' && deeper && len(top) > 2 && all(top, isLower)
 }
 
+// Generated reports whether a value that has no telling name looks like a password or a token.
+func Generated(value string) bool { return generated(value, 10) }
+
 // generated reports whether a word looks made by a random generator, or chosen as a password, and
 // not like a word, a name in code, a number with a unit or an address.
 func generated(word string, minBytes int) bool {
