@@ -20,6 +20,9 @@ const (
 	busybox
 )
 
+// NoDaemon is the Problem of the jobs on a host where no cron runs.
+const NoDaemon = "no cron daemon is running"
+
 // daemon is the cron that runs.
 type daemon struct {
 	kind kind
@@ -27,9 +30,14 @@ type daemon struct {
 	spool, log string
 	// logsFailures is set if it logs each job that fails.
 	logsFailures bool
+	// hidden is set if the account can't see its process, and so its options.
+	hidden bool
 }
 
 func findDaemon(ctx context.Context, m machine.Machine) (daemon, error) {
+	if d, known, err := debianDaemon(ctx, m); known || err != nil {
+		return d, err
+	}
 	files, err := m.ReadFiles(ctx, "/proc/*/cmdline", "/etc/alpine-release", "/etc/openwrt_release")
 	has := func(name string) bool {
 		return slices.ContainsFunc(files, func(f machine.File) bool { return f.Path == name && f.Err == nil })
@@ -93,7 +101,7 @@ func (d daemon) ignores(file string, system, broken, unfinished bool) string {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	switch {
 	case d.kind == absent:
-		return "no cron daemon is running"
+		return NoDaemon
 	case d.kind == busybox && (system || d.spool != "" && path.Dir(file) != d.spool):
 		return "busybox crond does not read this file"
 	case d.kind != debian:
@@ -114,14 +122,24 @@ func (d daemon) ignores(file string, system, broken, unfinished bool) string {
 // LogsFailures reports whether a run with no failure in the log has not failed.
 func (t Table) LogsFailures() bool { return t.daemon.logsFailures }
 
-// MayLogFailures is a quick test of whether the host's cron is set to log the jobs that fail. Only Debian's can be.
-func MayLogFailures(ctx context.Context, m machine.Machine) (bool, error) {
-	files, err := m.ReadFiles(ctx, "/run/crond.pid")
-	if err != nil || len(files) == 0 {
-		return false, err
+// MayLogFailures is false if the runs tell of no failure. Only Debian's cron can be set to log them.
+func (t Table) MayLogFailures() bool { return t.daemon.logsFailures || t.daemon.hidden }
+
+// debianDaemon finds Debian's cron without a look at every process.
+func debianDaemon(ctx context.Context, m machine.Machine) (d daemon, known bool, _ error) {
+	files, err := m.ReadFiles(ctx, "/run/crond.pid", "/etc/debian_version")
+	if err != nil || len(files) < 2 {
+		return d, false, err
 	}
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(files[0].Data))) // no process is 0
-	files, err = m.ReadFiles(ctx, "/proc/"+strconv.Itoa(pid)+"/cmdline")
-	// A daemon that the account can't see may be.
-	return len(files) == 0 || daemonOf(strings.Split(string(files[0].Data), "\x00"), false).logsFailures, err
+	i := slices.IndexFunc(files, func(f machine.File) bool { return f.Path == "/run/crond.pid" })
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(files[i].Data))) // no process is 0
+	if files, err = m.ReadFiles(ctx, "/proc/"+strconv.Itoa(pid)+"/cmdline", "/proc/1/cmdline"); len(files) == 0 {
+		return daemon{kind: debian, hidden: true}, err == nil, err
+	}
+	for _, file := range files {
+		if d = daemonOf(strings.Split(string(file.Data), "\x00"), false); d.kind == debian {
+			return d, true, err
+		}
+	}
+	return d, false, err
 }

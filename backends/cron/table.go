@@ -26,10 +26,13 @@ type Job struct {
 	User, Schedule, Command string
 	// Env is what the crontab has set before the line, as NAME=value.
 	Env []string
-	// Next is zero for @reboot, and for a job with a Problem.
+	// Next is zero for @reboot, and for a job that never starts.
 	Next time.Time
-	// Problem says why it will not run.
+	// Problem says why it will not run as written.
 	Problem string
+
+	// ignored is set if Problem is that of the whole file.
+	ignored bool
 }
 
 // Table is all of a host's jobs.
@@ -53,6 +56,11 @@ func Read(ctx context.Context, m machine.Machine) (t Table, err error) {
 	if t.daemon, err = findDaemon(ctx, m); err != nil {
 		return t, err
 	}
+	return read(ctx, m, t.daemon)
+}
+
+func read(ctx context.Context, m machine.Machine, d daemon) (Table, error) {
+	t := Table{daemon: d}
 	// A pattern finds nothing in a directory that may not be read, so each is asked for by itself too.
 	patterns := []string{zoneFile, systemTable}
 	for _, dir := range []string{systemDir, cmp.Or(t.daemon.spool, debianSpool), debianSpool, "/var/spool/cron", "/etc/crontabs"} {
@@ -120,16 +128,28 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 			}
 		} else if strings.HasSuffix(raw, "\r") && t.daemon.kind != busybox {
 			job.Problem = "the line ends in a carriage return, as Windows saves it, which becomes part of the command"
+		} else if t.daemon.kind != busybox && cutByPercent(job.Command) {
+			job.Problem = `cron ends the command at its first %, and makes the rest its input. Write \% for each`
 		}
 		jobs = append(jobs, job)
 	}
 	last := strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
 	if ignored := t.daemon.ignores(file, system, broken, last != "" && last[0] != '#'); ignored != "" {
 		for i := range jobs {
-			jobs[i].Next, jobs[i].Problem = time.Time{}, cmp.Or(jobs[i].Problem, ignored)
+			jobs[i].Next, jobs[i].ignored, jobs[i].Problem = time.Time{}, jobs[i].Problem == "", cmp.Or(jobs[i].Problem, ignored)
 		}
 	}
 	return jobs
+}
+
+// cutByPercent reports whether a command has a % that was not meant to begin its input.
+func cutByPercent(command string) bool {
+	before, _, cut := strings.Cut(strings.NewReplacer(`\\`, "__", `\%`, "__").Replace(command), "%")
+	if !cut || strings.Count(before, `"`)%2+strings.Count(before, "'")%2+strings.Count(before, "`")%2 > 0 || strings.Count(before, "(") > strings.Count(before, ")") {
+		return cut
+	}
+	program, _ := cutWords(before, 1)
+	return !strings.Contains(before, " #") && !slices.Contains(strings.Fields("mail mailx sendmail wall write cat tee logger"), path.Base(program))
 }
 
 // cutWords splits off the first n words, and leaves the spaces within the rest as they are.

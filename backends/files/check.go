@@ -5,13 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"labhand/backends/cron"
 	"labhand/backends/machine"
 	"labhand/schema"
 )
@@ -19,23 +20,51 @@ import (
 // validateLimit is how long one check of written content may take.
 const validateLimit = time.Minute
 
+// Checked is what the approver is told of a draft.
+type Checked struct {
+	Notes []string
+	// Drifts are the parts of the notes that may read otherwise the next time.
+	Drifts []schema.Drift
+}
+
 // Check does what can be done for a draft before approval: it runs no validate, and opens no file
-// that the content names. It returns sentences for the approver.
-func (c *Client) Check(ctx context.Context, d Draft) (notes []string, err error) {
+// that the content names. It refuses only what makes a check fail that the file passes now.
+func (c *Client) Check(ctx context.Context, d Draft) (checked Checked, err error) {
 	if err := c.writable(ctx, d.From.Place); err != nil {
-		return nil, err
+		return checked, err
 	}
-	if fault := c.earlyFault(ctx, d); fault != nil && !d.returning {
-		return nil, schema.Errorf(schema.Invalid, "%s would not be %s", d.From.Path, schema.Text(ctx, fault.Error())).Hint("Nothing was changed")
-	} else if fault != nil {
-		// To undo a repair is to put a fault back.
-		notes = append(notes, "The content that returns is not "+schema.Text(ctx, fault.Error()))
+	if f, isNew := c.earlyFault(ctx, d); f != nil {
+		why := schema.Text(ctx, f.why)
+		switch {
+		case d.returning && f.unsteady:
+			checked.Notes = []string{"The content that returns is not " + f.format}
+		case d.returning: // to undo a repair is to put a fault back
+			checked.Notes = []string{"The content that returns is not " + f.format + ": " + why}
+		case isNew:
+			return checked, schema.Errorf(schema.Invalid, "%s would not be %s: %s", d.From.Path, f.format, why).Hint("Nothing was changed")
+		default:
+			checked.Notes = []string{"It is not " + f.format + " now, and still won't be: " + why}
+			if f.unsteady {
+				checked.Drifts = []schema.Drift{{Shown: "won't be: " + why}}
+			}
+		}
 	}
+	checked.Notes = append(checked.Notes, c.cronWarnings(ctx, d)...)
 	validators, err := c.validators(ctx, d.From.Path)
 	for _, argv := range validators {
-		notes = append(notes, "After the change, "+machine.Quote(argv...)+" runs. If it fails, the file is put back")
+		checked.Notes = append(checked.Notes, "After the change, "+machine.Quote(argv...)+" runs. If the change makes it fail, the file is put back")
 	}
-	return notes, err
+	return checked, err
+}
+
+// cronWarnings says why cron would not run the jobs of a crontab as they are written.
+func (c *Client) cronWarnings(ctx context.Context, d Draft) []string {
+	if d.Removes {
+		return nil
+	}
+	return schema.Each(cron.Faults(ctx, c.host.Machine, d.From.Path, string(d.masked())), func(job cron.Job) string {
+		return fmt.Sprintf("Line %d will not run as written: %s", job.Line, job.Problem)
+	})
 }
 
 // writable refuses a change that the account could not make whole.
@@ -57,49 +86,49 @@ func (c *Client) writable(ctx context.Context, p Place) error {
 }
 
 // earlyFault checks the masked content, so that its verdict says nothing about a hidden value.
-func (c *Client) earlyFault(ctx context.Context, d Draft) error {
+func (c *Client) earlyFault(ctx context.Context, d Draft) (_ *fault, isNew bool) {
 	if d.Removes {
-		return nil
+		return nil, false
 	}
-	file := d.From.Path
-	fault := syntaxFault(file, d.masked())
-	if fault != nil && syntaxFault(file, d.From.masked()) != nil && syntaxFault(file, d.From.Content) == nil && len(d.hidden) > 0 {
-		return nil // the mask itself is at fault, and the real content is checked later
+	file, exists := d.From.Path, d.From.Type != ""
+	failed := exists && syntaxFault(file, d.From.masked()) != nil
+	if f := syntaxFault(file, d.masked()); f != nil && failed && syntaxFault(file, d.From.Content) == nil {
+		return nil, false // the mask itself is at fault, and the real content is checked later
+	} else if f != nil || !isComposeName(file) {
+		return f, !failed
 	}
-	if fault == nil && isComposeName(file) {
-		return c.composeFault(ctx, d)
-	}
-	return fault
+	f := c.composeFault(ctx, file, d.masked())
+	return f, f != nil && !failed && (!exists || c.composeFault(ctx, file, d.From.masked()) == nil)
 }
 
-// laterCheck looks at content that has been written.
+// laterCheck looks at the content that is in the file's place.
 type laterCheck struct {
 	name string
-	run  func(context.Context) error
+	// run gives the check's complaint, or an error if it could not be made.
+	run func(context.Context) (complaint string, err error)
+	// excuses, if set, tells the complaints that are no reason to go back.
+	excuses func(complaint string) bool
 }
 
 // laterChecks prepares the checks that need the content in its place.
 func (c *Client) laterChecks(ctx context.Context, d Draft) (checks []laterCheck, err error) {
 	if file := d.From.Path; !d.returning {
-		if fault := syntaxFault(file, d.Content); fault != nil {
-			return nil, schema.Errorf(schema.Failed, "%s is as it was, since it would not be %s", file, d.clean(fault.Error()))
-		}
 		if unitOf(file) != "" {
-			checks = append(checks, c.unitCheck(ctx, d))
+			checks = append(checks, c.unitCheck(file))
 		}
 		if isComposeName(file) || path.Base(file) == ".env" {
-			checks = append(checks, c.composeCheck(ctx, d))
+			checks = append(checks, c.composeCheck(file))
 		}
 	}
 	validators, err := c.validators(ctx, d.From.Path)
 	for _, argv := range validators {
-		checks = append(checks, laterCheck{machine.Quote(argv...), func(ctx context.Context) error {
+		checks = append(checks, laterCheck{name: machine.Quote(argv...), run: func(ctx context.Context) (string, error) {
 			said, err := c.say(ctx, argv...)
 			if exit, ok := errors.AsType[*machine.ExitError](err); ok {
 				lines := strings.Split(strings.TrimSpace(said+exit.Stderr), "\n")
-				return errors.New(cmp.Or(strings.Join(lines[max(0, len(lines)-5):], "\n"), exit.Error()))
+				return cmp.Or(strings.Join(lines[max(0, len(lines)-5):], "\n"), exit.Error()), nil
 			}
-			return err
+			return "", err
 		}})
 	}
 	return checks, err
@@ -129,34 +158,22 @@ func (c *Client) validators(ctx context.Context, file string) (commands [][]stri
 	return commands, nil
 }
 
-// unitCheck has systemd read a unit file. Only what it newly objects to in the file itself counts:
-// a program that is missing may come with a later step.
-func (c *Client) unitCheck(ctx context.Context, d Draft) laterCheck {
-	file, unit := d.From.Path, unitOf(d.From.Path)
-	subject := file
+// unitCheck has systemd read a unit file. Only what it objects to in the file itself counts: a program
+// that is missing may come with a later step.
+func (c *Client) unitCheck(file string) laterCheck {
+	subject, unit := file, unitOf(file)
 	if path.Base(file) != unit {
 		subject = unit
 	}
-	lineNumber := regexp.MustCompile(`:\d+: `)
-	complaints := func(ctx context.Context) []string {
+	return laterCheck{name: "systemd-analyze verify", run: func(ctx context.Context) (string, error) {
 		ctx, cancel := context.WithTimeout(ctx, validateLimit)
 		defer cancel()
 		var said bytes.Buffer
 		// Its status covers other units too, and a host without systemd has nothing to add.
 		_ = c.host.Machine.Run(ctx, machine.Command{Argv: []string{"systemd-analyze", "verify", "--man=no", "--", subject}, Stderr: &said})
-		return schema.Where(strings.Split(said.String(), "\n"), func(line string) bool {
+		return strings.Join(schema.Where(strings.Split(said.String(), "\n"), func(line string) bool {
 			return strings.HasPrefix(line, file+":") && !schema.Contains(line, "deprecated") && !strings.Contains(line, "obsolete") && !strings.Contains(line, "legacy") && !strings.Contains(line, "not safe") ||
 				strings.HasPrefix(line, unit+": ") && strings.Contains(line, "Refusing")
-		})
-	}
-	var before []string
-	if d.From.Type != "" {
-		before = schema.Each(complaints(ctx), func(line string) string { return lineNumber.ReplaceAllString(line, "") })
-	}
-	return laterCheck{"systemd-analyze verify", func(ctx context.Context) error {
-		if added := schema.Where(complaints(ctx), func(line string) bool { return !slices.Contains(before, lineNumber.ReplaceAllString(line, "")) }); len(added) > 0 {
-			return errors.New(strings.Join(added, "\n"))
-		}
-		return nil
+		}), "\n"), nil
 	}}
 }

@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -15,24 +14,17 @@ import (
 	"labhand/schema"
 )
 
-// composeFault has the host's Compose, if it has one, hold the masked content against its schema.
-// A fault that was there before is left to composeCheck, since the mask may be its cause.
-func (c *Client) composeFault(ctx context.Context, d Draft) error {
+// composeFault has the host's Compose, if it has one, hold a content against its schema.
+func (c *Client) composeFault(ctx context.Context, file string, content []byte) *fault {
 	program, err := c.engine.ComposeProgram(ctx)
 	if err != nil {
 		return nil //nolint:nilerr // without Compose, a Compose file is checked as YAML
 	}
-	complaint := func(content []byte) string {
-		argv := slices.Concat(program, []string{"--project-name=check", "--project-directory=/", "--env-file=/dev/null", "--file=-", "config", "--no-interpolate"})
-		// Its status is not that of the schema alone: an override file is no project by itself.
-		out, _ := c.output(ctx, d.From.Path, printer("content", selfContained(content)), "content | "+machine.Quote(argv...)+" 2>&1 >/dev/null; true")
-		if found := regexp.MustCompile(`(?m)^validating [^:]*: (.*)`).FindSubmatch(out); found != nil {
-			return strings.TrimSpace(string(found[1]))
-		}
-		return ""
-	}
-	if now := complaint(d.masked()); now != "" && (d.From.Type == "" || now != complaint(d.From.masked())) {
-		return errors.New("a valid Compose file: " + now)
+	argv := slices.Concat(program, []string{"--project-name=check", "--project-directory=/", "--env-file=/dev/null", "--file=-", "config", "--no-interpolate"})
+	// Its status is not that of the schema alone: an override file is no project by itself.
+	out, _ := c.output(ctx, file, printer("content", selfContained(content)), "content | "+machine.Quote(argv...)+" 2>&1 >/dev/null; true")
+	if found := regexp.MustCompile(`(?m)^validating [^:]*: (.*)`).FindSubmatch(out); found != nil {
+		return &fault{format: "a valid Compose file", why: strings.TrimSpace(string(found[1])), unsteady: true}
 	}
 	return nil
 }
@@ -62,10 +54,9 @@ func pruned(node *yaml.Node, keys []string) *yaml.Node {
 	return copied
 }
 
-// composeCheck loads the whole project that the file belongs to. It lets pass what the project
-// failed with before, and a missing file or variable, which a later step may supply.
-func (c *Client) composeCheck(ctx context.Context, d Draft) laterCheck {
-	file := d.From.Path
+// composeCheck loads the whole project that the file belongs to. It excuses a missing file or
+// variable, which a later step may supply.
+func (c *Client) composeCheck(file string) laterCheck {
 	complaint := func(ctx context.Context) string {
 		project, err := c.engine.ComposeProjectIn(ctx, path.Dir(file))
 		if err != nil || len(project.Files) == 0 || isComposeName(file) && !slices.Contains(project.Files, file) {
@@ -76,11 +67,8 @@ func (c *Client) composeCheck(ctx context.Context, d Draft) laterCheck {
 		}
 		return schema.AsError(err).Message
 	}
-	before := complaint(ctx)
-	return laterCheck{"Compose's check", func(ctx context.Context) error {
-		if now := complaint(ctx); now != "" && now != before && !regexp.MustCompile(`no such file|not found|required variable`).MatchString(now) {
-			return errors.New(now)
-		}
-		return nil
-	}}
+	return laterCheck{
+		name: "Compose's check", excuses: regexp.MustCompile(`no such file|not found|required variable`).MatchString,
+		run: func(ctx context.Context) (string, error) { return complaint(ctx), nil },
+	}
 }

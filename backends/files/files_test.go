@@ -298,3 +298,47 @@ func TestNamesAreKnownWithTheirUsualEndings(t *testing.T) {
 		}
 	}
 }
+
+func TestACheckThatFailedBeforeDoesNotHoldAnEditBack(t *testing.T) {
+	s := newSite(t)
+	s.config.Validators = map[string][]string{s.dir + "/rw/v": {"sh", "-c", "! grep -rh bad " + s.dir + "/rw/v"}}
+	s.sh("mkdir rw/v")
+	for name, c := range map[string]struct{ content, note, warning string }{
+		"rw/v/a":       {"bad 1\nbad 2\n", "makes it fail", "failed before the change, and still fails: bad 2"},
+		"rw/a.json":    {"// why\n{\"bad 1\": 1}", "not valid JSON now, and still won't be: line 1", "still not valid JSON: line 1"},
+		"rw/a.yaml":    {"{% if a %}\nb: bad 1\n{% endif %}\n", "not valid YAML now", "still not valid YAML"},
+		"rw/a.service": {"[Service]\nbad 1\nworse\n", "not a valid unit file now", "still not a valid unit file"},
+	} {
+		s.put(name, c.content)
+		d, _ := s.text(name).Replace("bad 1", "good=1")
+		checked, checkErr := s.Check(t.Context(), d)
+		written, err := s.Write(t.Context(), d)
+		if checkErr != nil || err != nil || !strings.Contains(strings.Join(checked.Notes, " "), c.note) || !strings.Contains(strings.Join(written.Warnings, " "), c.warning) ||
+			s.sh("cat "+name) != strings.Replace(c.content, "bad 1", "good=1", 1) {
+			t.Errorf("%s: %v, %v, %v, %v", name, checked, checkErr, written, err)
+		}
+	}
+	// A check that can't be made is not one that failed before.
+	s.config.Validators[s.dir+"/rw/v"] = []string{"no-such-program"}
+	d, _ := s.text("rw/v/a").Replace("bad 2", "good")
+	_, err := s.Write(t.Context(), d)
+	wantError(t, err, schema.Failed, "is as it was")
+}
+
+func TestOnlyALogOfTextIsEmptied(t *testing.T) {
+	s := newSite(t)
+	s.sh("echo a >rw/a.conf; cp /bin/sh rw/000003.log; seq 300000 >rw/a.log")
+	place := func(name string) Place {
+		p, _ := s.Locate(t.Context(), s.dir+"/rw/"+name, ToWrite)
+		return p
+	}
+	wantError(t, s.CanTruncate(t.Context(), place("a.conf")), schema.Invalid, "not a log")
+	wantError(t, s.CanTruncate(t.Context(), place("000003.log")), schema.Invalid, "binary")
+	log := place("a.log")
+	s.sh("mv rw/a.log rw/a.log.1; echo new >rw/a.log")
+	_, err := s.Truncate(t.Context(), log)
+	wantError(t, err, schema.Conflict, "has changed")
+	if freed, err := s.Truncate(t.Context(), place("a.log.1")); err != nil || freed < 1<<20 || s.sh("cat rw/a.log rw/a.log.1") != "new\n" {
+		t.Errorf("freed %d: %v", freed, err)
+	}
+}

@@ -231,6 +231,13 @@ remove() {
 	settle
 }
 
+# empty PATH INODE cuts a file to nothing, and prints the blocks that it took.
+empty() {
+	pin "$1"
+	[ "$(stat -L -c %i $OLD)" = "$2" ] || exit 72
+	stat -L -c '%b %B' $OLD && true >$OLD
+}
+
 # unmake DIR removes a directory if it is empty.
 unmake() { (dir=${1%/*} && enter "${dir:-/}" && rmdir "./${1##*/}") 2>/dev/null || true; }
 

@@ -13,8 +13,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// syntaxFault checks the formats that a file's name gives away. Its text follows "is not".
-func syntaxFault(file string, content []byte) (err error) {
+// fault is why a content is not of its format, which follows "is not".
+type fault struct {
+	format, why string
+	// unsteady is set if why is any one of several reasons.
+	unsteady bool
+}
+
+// syntaxFault checks the formats that a file's name gives away.
+func syntaxFault(file string, content []byte) *fault {
+	var err error
 	content = bytes.ToValidUTF8(bytes.TrimPrefix(content, []byte("\uFEFF")), []byte("?"))
 	var format string
 	switch extension := strings.ToLower(path.Ext(file)); {
@@ -26,7 +34,7 @@ func syntaxFault(file string, content []byte) (err error) {
 		format, err = "a valid unit file", unitFault(path.Ext(unitOf(file)), string(content))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", format, err)
+		return &fault{format: format, why: err.Error()}
 	}
 	return nil
 }

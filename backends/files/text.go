@@ -94,7 +94,11 @@ func (c *Client) stackDirOf(ctx context.Context, p Place) string {
 }
 
 func tooLarge(file string) error {
-	return schema.Errorf(schema.Invalid, "%s is over %d MiB, so it can be read in pages but not changed", file, MaxTextBytes>>20)
+	e := schema.Errorf(schema.Invalid, "%s is over %d MiB, so it can be read in pages but not edited", file, MaxTextBytes>>20)
+	if IsLog(file) {
+		return e.Hint("host_file_truncate empties a log")
+	}
+	return e
 }
 
 func judgeText(file string, content []byte) error {

@@ -18,46 +18,84 @@ import (
 // rollBackLimit is how long putting the old content back may take, after the call's own time is up.
 const rollBackLimit = 30 * time.Second
 
-// Write makes a draft the file's content, unless the file has changed, and returns the revision
-// that holds what was there. If a check then fails, the old content is put back.
-func (c *Client) Write(ctx context.Context, d Draft) (revision int, err error) {
+// Written is the result of a change.
+type Written struct {
+	// Revision holds what was there.
+	Revision int
+	// Warnings are sentences about what is wrong with the file, though it was written.
+	Warnings []string
+}
+
+// Write makes a draft the file's content, unless the file has changed. If a check then fails that
+// the old content passes, that is put back.
+func (c *Client) Write(ctx context.Context, d Draft) (w Written, err error) {
+	if f := syntaxFault(d.From.Path, d.Content); f != nil && !d.returning {
+		if d.From.Type == "" || syntaxFault(d.From.Path, d.From.Content) == nil {
+			return w, schema.Errorf(schema.Failed, "%s is as it was, since it would not be %s: %s", d.From.Path, f.format, d.clean(f.why))
+		}
+		w.Warnings = []string{"It is still not " + f.format + ": " + d.clean(f.why)}
+	}
+	w.Warnings = append(w.Warnings, c.cronWarnings(ctx, d)...)
 	checks, err := c.laterChecks(ctx, d)
 	if err != nil {
-		return 0, schema.Unsent(err)
+		return w, schema.Unsent(err)
 	}
-	if revision, err = c.keep(d); err != nil {
-		return 0, schema.Errorf(schema.Failed, "%s was left as it is, since its content could not be kept in the state directory: %v", d.From.Path, err)
+	if w.Revision, err = c.keep(d); err != nil {
+		return Written{}, schema.Errorf(schema.Failed, "%s was left as it is, since its content could not be kept in the state directory: %v", d.From.Path, err)
 	}
 	if err = c.put(ctx, d); err == nil {
-		err = c.verify(ctx, d, checks)
+		var failing []string
+		failing, err = c.verify(ctx, d, checks)
+		w.Warnings = append(w.Warnings, failing...)
 	}
 	switch {
 	case err == nil:
-		return revision, nil
+		return w, nil
 	case schema.Is(err, schema.Timeout), schema.Is(err, schema.Unavailable), schema.Is(err, schema.OutcomeUnknown):
-		return 0, schema.Errorf(schema.OutcomeUnknown, "%s may have its old content or the new: %s", d.From.Path, schema.AsError(err).Message).
-			Hint("Read it").Hint("host_file_restore with revision %d puts the old content back", revision)
+		return Written{}, schema.Errorf(schema.OutcomeUnknown, "%s may have its old content or the new: %s", d.From.Path, schema.AsError(err).Message).
+			Hint("Read it").Hint("host_file_restore with revision %d puts the old content back", w.Revision)
 	default:
-		_ = c.forget(d.From.Path, revision) // a spare revision does no harm
-		return 0, err
+		_ = c.forget(d.From.Path, w.Revision) // a spare revision does no harm
+		return Written{}, err
 	}
 }
 
-func (c *Client) verify(ctx context.Context, d Draft, checks []laterCheck) error {
+// verify runs the checks. One that fails is run on the old content too, and the new stays only if it fails there as well.
+func (c *Client) verify(ctx context.Context, d Draft, checks []laterCheck) (warnings []string, _ error) {
 	for _, check := range checks {
-		failure := check.run(ctx)
-		if failure == nil {
+		complaint, err := check.run(ctx)
+		if err != nil {
+			complaint = schema.AsError(err).Message
+		}
+		why := d.clean(complaint)
+		if complaint == "" {
+			continue
+		} else if check.excuses != nil && check.excuses(complaint) {
+			warnings = append(warnings, check.name+" fails until something more is supplied: "+why)
 			continue
 		}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollBackLimit)
-		defer cancel()
-		why := d.clean(schema.AsError(failure).Message)
-		if err := c.put(ctx, d.reversed()); err != nil {
-			return schema.Errorf(schema.OutcomeUnknown, "%s failed (%s), and going back did too: %s", check.name, why, schema.AsError(err).Message)
+		if err := c.goBack(ctx, d); err != nil {
+			return nil, schema.Errorf(schema.OutcomeUnknown, "%s failed (%s), and going back did too: %s", check.name, why, schema.AsError(err).Message)
 		}
-		return schema.Errorf(schema.Failed, "%s failed, so %s is as it was: %s", check.name, d.From.Path, why)
+		var before string
+		if err == nil {
+			before, _ = check.run(ctx) // one that can't be made is not known to fail
+		}
+		if before == "" {
+			return nil, schema.Errorf(schema.Failed, "%s failed, so %s is as it was: %s", check.name, d.From.Path, why)
+		}
+		if err := c.put(ctx, d); err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, check.name+" failed before the change, and still fails: "+why)
 	}
-	return nil
+	return warnings, nil
+}
+
+func (c *Client) goBack(ctx context.Context, d Draft) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollBackLimit)
+	defer cancel()
+	return c.put(ctx, d.reversed())
 }
 
 // clean takes the file's hidden values out of what a program said about it.

@@ -21,7 +21,8 @@ type reader interface {
 	Search(ctx context.Context, p files.Place, q files.Query) (files.Found, error)
 	Open(ctx context.Context, file files.Place) (files.Text, error)
 	Restore(ctx context.Context, path string, revision int) (files.Draft, files.Revision, error)
-	Check(ctx context.Context, d files.Draft) (notes []string, err error)
+	Check(ctx context.Context, d files.Draft) (files.Checked, error)
+	CanTruncate(ctx context.Context, file files.Place) error
 	OwnerIDs(ctx context.Context, owner string) (uid, gid string, err error)
 	Settings(ctx context.Context) ([]files.Entry, error)
 	Leads() leads.Finder
@@ -56,12 +57,14 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 		Keywords("new file, write file, touch, mkdir, add compose file, add drop-in, add cron file, new config")
 	schema.Critical(m, "host_file_restore", "Put back what a file held before labhand changed it.", planRestore, write).
 		Keywords("undo edit, revert file, previous version of a file, revision, put config back")
+	schema.Critical(m, "host_file_truncate", "Empty a log file. Its lines are lost.", planTruncate, truncate).
+		Keywords("clear log file, huge log file, truncate -s 0, log file fills the disk, never rotated")
 	schema.Critical(m, "host_file_permissions", "Set the owner or mode of a file or directory.", planPermissions, permit).
 		Keywords("chown, chmod, permission denied, fix ownership, make executable, puid, bind mount owner")
 
 	schema.Survey(m, "host_file_list", survey)
 	schema.Checks(m, func(ctx context.Context, r reader) ([]schema.Finding, error) { return r.Findings(ctx) })
-	m.Slice("files", "host_file_list host_file_read host_file_search host_file_edit host_file_create host_file_restore host_file_permissions")
+	m.Slice("files", "host_file_list host_file_read host_file_search host_file_edit host_file_create host_file_restore host_file_truncate host_file_permissions")
 	m.Slice("stacks", "host_file_read host_file_edit host_file_create")
 	m.Slice("repair", "host_file_list host_file_read host_file_edit host_file_permissions")
 	m.Slice("triage", "host_file_read host_file_list")

@@ -102,7 +102,7 @@ func failed(text files.Text, err error) (plan schema.Plan[files.Draft], _ error)
 }
 
 func planned(ctx context.Context, r reader, draft files.Draft, action string) (schema.Plan[files.Draft], error) {
-	notes, err := r.Check(ctx, draft)
+	checked, err := r.Check(ctx, draft)
 	if err != nil {
 		return failed(draft.From, err)
 	}
@@ -112,7 +112,7 @@ func planned(ctx context.Context, r reader, draft files.Draft, action string) (s
 	}
 	summary := fmt.Sprintf("%s: %s added and %d removed", action, schema.Count(count("+"), "line"), count("-"))
 	plan := schema.Plan[files.Draft]{
-		Objects: []schema.Object{objectOf(draft.From.Place)}, Data: draft,
+		Objects: []schema.Object{objectOf(draft.From.Place)}, Data: draft, Drifts: checked.Drifts,
 		Sources: []schema.Object{draft.From.Source()}, Makes: []schema.Object{draft.Made()},
 	}
 	if len(diff.Lines) > 0 {
@@ -125,9 +125,9 @@ func planned(ctx context.Context, r reader, draft files.Draft, action string) (s
 			directories = "This makes the directory " + strings.Join(dirs, ", then ")
 		}
 		summary = fmt.Sprintf("%s with %s, %s. %s", action, schema.Count(count("+"), "line"), draft.Attributes(), directories)
-		plan.Drifts = []schema.Drift{{Shown: directories}}
+		plan.Drifts = append(plan.Drifts, schema.Drift{Shown: directories})
 	}
-	plan.Summary = strings.Join(append([]string{summary}, notes...), ". ")
+	plan.Summary = strings.Join(append([]string{summary}, checked.Notes...), ". ")
 	return plan, nil
 }
 
@@ -135,11 +135,12 @@ type written struct {
 	Changed  bool         `json:"changed"`
 	Path     string       `json:"path"     help:"With links resolved"`
 	Revision int          `json:"revision" help:"Holds what was there before"`
+	Warnings []string     `json:"warnings,omitempty" help:"What is wrong with the file, though it was written"`
 	Undo     *schema.Call `json:"undo"`
 }
 
 func write(ctx context.Context, c *files.Client, draft files.Draft) (written, error) {
-	revision, err := c.Write(ctx, draft)
+	w, err := c.Write(ctx, draft)
 	path := draft.From.Path
-	return written{true, path, revision, schema.Undo("host_file_restore", "path", path, "revision", strconv.Itoa(revision))}, err
+	return written{true, path, w.Revision, w.Warnings, schema.Undo("host_file_restore", "path", path, "revision", strconv.Itoa(w.Revision))}, err
 }

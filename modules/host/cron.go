@@ -35,44 +35,60 @@ type cronList struct {
 	schema.Leads
 }
 
-// Cron reads the jobs. runsErr says why their runs are not known.
-func (b backend) Cron(ctx context.Context) (table cron.Table, runs cron.Runs, runsErr, err error) {
-	if table, err = cron.Read(ctx, b.machine); err == nil && len(table.Jobs) > 0 {
-		runs, runsErr = table.Runs(ctx, b.machine, b.units)
-	}
-	return table, runs, runsErr, err
+// Cron reads the jobs.
+func (b backend) Cron(ctx context.Context) (cron.Table, error) { return cron.Read(ctx, b.machine) }
+
+// CronAtAGlance is quicker, and leaves out the jobs of a host that makes no use of cron.
+func (b backend) CronAtAGlance(ctx context.Context) (cron.Table, error) {
+	return cron.Glance(ctx, b.machine)
 }
 
-// CronLogsFailures is quick, and false on most hosts.
-func (b backend) CronLogsFailures(ctx context.Context) (bool, error) {
-	return cron.MayLogFailures(ctx, b.machine)
+// CronRuns reads cron's log.
+func (b backend) CronRuns(ctx context.Context, table cron.Table) (cron.Runs, error) {
+	return table.Runs(ctx, b.machine, b.units)
+}
+
+// CronIsEnabled reports whether systemd is to start a cron, so that one which is down is a problem of its unit.
+func (b backend) CronIsEnabled(ctx context.Context) bool {
+	return slices.ContainsFunc([]string{"cron.service", "crond.service", "cronie.service"}, func(name string) bool {
+		u, err := b.units.Unit(ctx, name)
+		return err == nil && u.FileState == "enabled"
+	})
 }
 
 // Leads finds the host's files that a command names.
 func (b backend) Leads() leads.Finder { return leads.Finder{Machine: b.machine} }
 
 func listCron(ctx context.Context, r reader, _ struct{}) (cronList, error) {
-	list, err := cronJobs(ctx, r)
+	table, err := r.Cron(ctx)
+	if err != nil {
+		return cronList{}, err
+	}
+	list := cronJobs(ctx, r, table)
 	var calls []schema.Call
 	for _, row := range list.Items[:min(len(list.Items), 3)] {
 		calls = append(calls, row.next(ctx, r)...)
 	}
 	list.Leads = schema.Suggest(ctx, calls...)
-	return list, err
+	return list, nil
 }
 
-func cronJobs(ctx context.Context, r reader) (cronList, error) {
-	table, runs, runsErr, err := r.Cron(ctx)
-	list := cronList{Page: schema.List[cronRow](nil, table.Skipped...), RunsSince: runs.Since}
-	if runsErr != nil {
-		list.Skipped = append(list.Skipped, schema.Skip("the last runs", runsErr))
+func cronJobs(ctx context.Context, r reader, table cron.Table) cronList {
+	list := cronList{Page: schema.List[cronRow](nil, table.Skipped...)}
+	var runs cron.Runs
+	if len(table.Jobs) > 0 {
+		var err error
+		if runs, err = r.CronRuns(ctx, table); err != nil {
+			list.Skipped = append(list.Skipped, schema.Skip("the last runs", err))
+		}
 	}
+	list.RunsSince = runs.Since
 	for _, job := range table.Jobs {
 		ctx := schema.WithRedactor(ctx, schema.RedactorOf(ctx).WithEnv(job.Env))
 		command := schema.Text(ctx, job.Command)
 		row := cronRow{
 			User: schema.Text(ctx, job.User), Schedule: job.Schedule, Command: schema.Cut(command, 300), NextRun: job.Next, Problem: job.Problem,
-			File: fmt.Sprintf("%s:%d", schema.Text(ctx, job.File), job.Line),
+			File: placeOf(ctx, job),
 		}
 		if paths := leads.LogPaths(command); len(paths) > 0 {
 			row.Log = paths[0]
@@ -92,7 +108,7 @@ func cronJobs(ctx context.Context, r reader) (cronList, error) {
 	schema.Sort(list.Items, func(a, b cronRow) int {
 		return cmp.Or(a.rank()-b.rank(), b.LastRun.Truncate(time.Minute).Compare(a.LastRun.Truncate(time.Minute)))
 	})
-	return list, err
+	return list
 }
 
 // rank puts failed jobs first, and then those that run and have a log to look at.
@@ -111,23 +127,41 @@ func (row cronRow) next(ctx context.Context, r reader) (calls []schema.Call) {
 	return calls
 }
 
+func placeOf(ctx context.Context, job cron.Job) string {
+	return fmt.Sprintf("%s:%d", schema.Text(ctx, job.File), job.Line)
+}
+
 func cronProblems(ctx context.Context, r reader) (report schema.Report, _ error) {
-	if logs, err := r.CronLogsFailures(ctx); err != nil || !logs {
+	table, err := r.CronAtAGlance(ctx)
+	if err != nil {
 		return report, err
 	}
-	list, err := cronJobs(ctx, r)
+	add := func(name, facts string, next ...schema.Call) {
+		if !slices.ContainsFunc(report.Problems, func(p schema.Problem) bool { return p.Name == name }) {
+			report.Problems = append(report.Problems, schema.Problem{
+				Severity: schema.SeverityWarning, Kind: "cron", Name: name, Facts: facts, Next: append(next, schema.Next("host_cron")),
+			})
+		}
+	}
+	for _, job := range table.Faults() {
+		if job.Problem != cron.NoDaemon {
+			add(placeOf(ctx, job), "does not run as written: "+job.Problem, schema.Next("host_file_read", "path", job.File))
+		} else if !r.CronIsEnabled(ctx) {
+			add(placeOf(ctx, job), "does not run, nor does any other job: "+job.Problem)
+		}
+	}
+	if !table.MayLogFailures() {
+		return report, nil
+	}
+	list := cronJobs(ctx, r, table)
 	for _, row := range list.Items {
 		if row.run.Failure != "" {
-			report.Problems = append(report.Problems, schema.Problem{
-				Severity: schema.SeverityWarning, Kind: "cron", Name: row.File,
-				Facts: fmt.Sprintf("its last run failed with %s: %s", row.run.Failure, schema.Cut(row.Command, 80)),
-				Next:  append(row.next(ctx, r), schema.Next("host_cron")),
-			})
+			add(row.File, fmt.Sprintf("its last run failed with %s: %s", row.run.Failure, schema.Cut(row.Command, 80)), row.next(ctx, r)...)
 		}
 	}
 	// Where failures are not known to be logged, nothing has been missed.
 	if slices.ContainsFunc(list.Items, func(row cronRow) bool { return row.LastResult != "" }) {
 		report.Skipped = list.Skipped
 	}
-	return report, err
+	return report, nil
 }

@@ -40,8 +40,10 @@ type reader interface {
 	CoveredDirs(ctx context.Context, dir string) ([]linux.Child, error)
 	Clock(ctx context.Context) (now time.Time, ahead time.Duration, err error)
 	Synchronised(ctx context.Context) *bool
-	Cron(ctx context.Context) (table cron.Table, runs cron.Runs, runsErr, err error)
-	CronLogsFailures(ctx context.Context) (bool, error)
+	Cron(ctx context.Context) (cron.Table, error)
+	CronAtAGlance(ctx context.Context) (cron.Table, error)
+	CronRuns(ctx context.Context, table cron.Table) (cron.Runs, error)
+	CronIsEnabled(ctx context.Context) bool
 	Packages(ctx context.Context) (packages.System, error)
 	Updates(ctx context.Context, system packages.System, maxAge time.Duration) (knownUpdates, error)
 	UpgradeEffects(ctx context.Context, system packages.System, changes []packages.Change) (effects []schema.Effect, unseen []string)

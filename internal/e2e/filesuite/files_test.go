@@ -34,19 +34,21 @@ func TestFilesInTheLab(t *testing.T) {
 	} {
 		t.Run(way.name, func(t *testing.T) { everyTool(t, there, rig.Launch(t, way.setup), "/srv/"+way.name) })
 	}
-	agent := rig.Launch(t, there.Setup(rig.Host{Keys: "stacks: [/opt/stacks, /opt/linked], " + strings.Replace(filesKey, "/opt/stacks", "/opt/stacks, /opt/linked", 1)}))
+	agent := rig.Launch(t, there.Setup(rig.Host{Keys: "stacks: [/opt/stacks, /opt/linked], " + strings.Replace(filesKey, "/opt/stacks", "/opt/stacks, /opt/linked, /etc/cron.d", 1)}))
 	for name, test := range map[string]func(*testing.T, *rig.Lab, *rig.Agent){
 		"a file mounted into a container": mountedFile, "a full disk": fullDisk, "a hung mount": hungMount, "a link that keeps being swapped": swappedLink,
 		"rules": rules, "plans of files": plansOfFiles, "plans with units": plansWithUnits, "plans with stacks": plansWithStacks,
+		"several faults": severalFaults, "secrets that the agent supplies": suppliedSecrets, "a crontab": crontab,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, there, agent) })
 	}
+	t.Run("a lost connection", func(t *testing.T) { lostConnection(t, there, rig.Launch(t, over("root", srv))) })
 	t.Run("the packaged service", func(t *testing.T) { service(t, there) })
 }
 
 func everyTool(t *testing.T, lab *rig.Lab, agent *rig.Agent, dir string) {
 	lab.Sh(t, `install -d -o plain `+dir+`; cd `+dir+`; printf 'caf\xe9 \x81\r\nport = 1\r\n' >"it's a.conf"; ln -s "it's a.conf" link
-		chgrp plain *.conf; chmod 664 *.conf; setfattr -n user.note -v kept *.conf; seq -f 'line %g' 200000 >big.log; gzip <big.log >big.log.1.gz`)
+		chgrp plain *.conf; chmod 664 *.conf; setfattr -n user.note -v kept *.conf; seq -f 'line %g' 200000 >big.log; gzip <big.log >big.log.1.gz; chown plain big.log`)
 	args := func(name, rest string) string { return fmt.Sprintf(`{"path": "%s/%s"%s}`, dir, name, rest) }
 	agent.Call(t, "host_file_list", args("", "")).Want(t, `{"items": ["...", {"name": "it's a.conf", "owner": "root:plain", "mode": "0664"}, {"link": "it's a.conf"}]}`)
 	for _, name := range []string{"big.log", "big.log.1.gz"} {
@@ -55,8 +57,9 @@ func everyTool(t *testing.T, lab *rig.Lab, agent *rig.Agent, dir string) {
 	}
 	agent.Call(t, "host_file_search", args("", `, "contains": "port"`)).Want(t, `{"items": [{"path": "`+dir+`/it's a.conf", "line": 2}]}`)
 	agent.Call(t, "host_file_edit", args("big.log", `, "old": "line 200000"`)).Fails(t, "invalid: .*over 1 MiB")
+	agent.Change(t, "host_file_truncate", args("big.log", "")).Want(t, `{"freed_mb": ">2"}`)
 	agent.Change(t, "host_file_edit", args("link", `, "old": "= 1", "new": "= 22"`)).Want(t, `{"changed": true}`)
-	kept := `; [[ $(stat -c '%U:%G %a' *.conf) == 'root:plain 664' && $(getfattr -n user.note --only-values *.conf) == kept && $(ls -A | wc -l) == 4 ]]`
+	kept := `; [[ $(stat -c '%U:%G %a' *.conf) == 'root:plain 664' && $(getfattr -n user.note --only-values *.conf) == kept && $(ls -A | wc -l) == 4 && ! -s big.log ]]`
 	lab.Sh(t, `cd `+dir+`; cmp link <(printf 'caf\xe9 \x81\r\nport = 22\r\n')`+kept)
 	agent.Change(t, "host_file_restore", args("link", "")).Want(t, `{"changed": true}`)
 	lab.Sh(t, `cd `+dir+`; cmp link <(printf 'caf\xe9 \x81\r\nport = 1\r\n')`+kept)

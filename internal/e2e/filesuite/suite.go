@@ -136,6 +136,11 @@ func (w *world) changes() []contract.Case {
 		{Tool: restore, Name: "by number", Args: `{"path": "` + app + `", "revision": 2}`, Plan: `revision 2`, Want: `{"changed": true}`, After: appHas(`port = 80\r\nmode = fast`)},
 		{Tool: restore, Name: "nothing kept", Args: `{"path": "/srv/site/conf/other.conf"}`, Fails: `not_found: no earlier content`},
 
+		{Tool: "host_file_truncate", Args: `{"path": "/srv/site/huge.log"}`, Plan: `^Empty the log /srv/site/huge.log, 1.9 MB now`, Want: `{"changed": true, "freed_mb": 1.9}`,
+			After: w.holds(`test -f /srv/site/huge.log -a ! -s /srv/site/huge.log`),
+			Drift: w.drift(`cd /srv/site; mv huge.log /srv/aside; cp /srv/aside huge.log`, `mv /srv/aside /srv/site/huge.log`)},
+		{Tool: "host_file_truncate", Name: "only readable", Args: `{"path": "/var/log/shop/out.log"}`, Fails: `denied: .*files.write`},
+
 		{Tool: permissions, Args: `{"path": "/srv/site/data", "owner": "plain:1234", "mode": "640", "recursive": true}`, Plan: `^Give /srv/site/data and all under it .*4 of 4 change`,
 			Want: `{"changed": true, "entries": 4}`, Drift: w.drift(`touch /srv/site/data/c`, `rm /srv/site/data/c`),
 			After:  w.holds(`cd /srv/site/data; [[ $(stat -L -c %U:%g:%a . a sub/b link | xargs) == 'plain:1234:750 plain:1234:640 plain:1234:640 root:0:644' ]]`),

@@ -16,3 +16,4 @@ printf 'services:\n  app:\n    image: base:1\n    command: [run, env-s3cret-90d1
 printf '[Service]\nEnvironment=API_TOKEN=unit-s3cret-5e02cd\nExecStart=/bin/sleep 1d\nStandardOutput=append:/var/log/shop/out.log\n' >/etc/systemd/system/till.service
 { seq -f 'line %g' 100; echo 'logged in with unit-s3cret-5e02cd'; } >/var/log/shop/out.log
 seq -f 'older %g' 100 | gzip >/var/log/shop/out.log.2.gz
+seq 300000 >/srv/site/huge.log
