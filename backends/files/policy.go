@@ -85,6 +85,11 @@ func (c *Client) MayRead(file string) bool {
 	return withinAny(file, slices.Concat(c.config.Read, c.config.Write)...) && c.forbidden(file) == ""
 }
 
+// MayWrite is MayRead for a change.
+func (c *Client) MayWrite(file string) bool {
+	return withinAny(path.Clean(file), c.config.Write...) && c.MayRead(file)
+}
+
 // headBytes is how much of a file's start tells what it is.
 const headBytes = 16 << 10
 

@@ -51,6 +51,9 @@ func (Local) run(ctx context.Context, command Command, stdin io.Reader) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if command.Forks && errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return &ExitError{Program: command.Argv[0], Code: exit.ExitCode(), Stderr: string(stderr.data)}
 	}

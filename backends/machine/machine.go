@@ -46,6 +46,8 @@ type Command struct {
 	Stdout io.Writer
 	// Stderr, if set, gets a copy of what the program writes there.
 	Stderr io.Writer
+	// Forks is set if the program may leave a child behind that holds its outputs. They are closed soon after its own end.
+	Forks bool
 }
 
 // File is one file that was read, up to MaxFileBytes.

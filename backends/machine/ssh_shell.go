@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -26,6 +27,8 @@ type shell struct {
 	// ended is closed when the session is over. status is then the exit status, or nil if none came.
 	ended  chan struct{}
 	status *int
+	// exited is closed when the status comes, which may be before the end of the outputs.
+	exited chan struct{}
 }
 
 // start runs a script under sh, once its check has passed, and holds one of places until it is over.
@@ -81,7 +84,7 @@ func openShell(client *ssh.Client, stderr io.Writer) (*shell, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &shell{Channel: channel, stdout: bufio.NewReader(channel), ended: make(chan struct{})}
+	s := &shell{Channel: channel, stdout: bufio.NewReader(channel), ended: make(chan struct{}), exited: make(chan struct{})}
 	go func() {
 		defer close(s.ended)
 		var copying sync.WaitGroup
@@ -89,8 +92,9 @@ func openShell(client *ssh.Client, stderr io.Writer) (*shell, error) {
 		copying.Go(func() { _, _ = io.Copy(io.MultiWriter(&s.stderr, stderr), channel.Stderr()) })
 		for request := range requests {
 			var exit struct{ Status uint32 }
-			if request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil {
+			if request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil && s.status == nil {
 				s.status = new(int(exit.Status))
+				close(s.exited)
 			}
 			_ = request.Reply(false, nil)
 		}
@@ -160,6 +164,9 @@ func (m *sshMachine) run(ctx context.Context, command Command, check, script str
 	}
 	context.AfterFunc(ctx, func() { _ = s.Close() })
 	defer limitRead(ctx, stop)()
+	if command.Forks {
+		go s.closeAfterExit(ctx)
+	}
 	// The copy may outlast this call on a connection that has gone silent.
 	stdout, copied := &detachable{to: command.Stdout}, make(chan struct{})
 	defer stdout.detach()
@@ -183,6 +190,17 @@ func (m *sshMachine) run(ctx context.Context, command Command, check, script str
 		return &ExitError{Program: command.Argv[0], Code: status, Stderr: string(s.stderr.data)}
 	}
 	return err
+}
+
+// closeAfterExit ends a session that sshd keeps for as long as any child holds its outputs.
+func (s *shell) closeAfterExit(ctx context.Context) {
+	const lastOutput = 3 * time.Second
+	select {
+	case <-s.exited:
+		_ = schema.Sleep(ctx, lastOutput) // the session is closed either way
+		_ = s.Close()
+	case <-ctx.Done():
+	}
 }
 
 // detachable passes writes on until the owner of the writer has stopped listening.

@@ -17,7 +17,7 @@ func (apt) Name() string        { return "apt" }
 func (apt) MarksSecurity() bool { return true }
 
 func (a apt) Waiting(ctx context.Context) (Waiting, error) {
-	out, err := lines(ctx, a.m, "apt-get", "--simulate", "dist-upgrade")
+	out, err := lines(ctx, a.m, "apt-get", "--simulate", "--fix-broken", "dist-upgrade")
 	w := Waiting{Updates: upgrades(aptChanges(out)), KeptBack: aptKeptBack(out)}
 	if err != nil || len(w.Updates) == 0 {
 		return w, err
@@ -39,7 +39,7 @@ func aptChanges(out []string) (changes []Change) {
 	seen := map[string]bool{}
 	for _, line := range out {
 		if m := aptLine().FindStringSubmatch(line); m != nil && !seen[m[1]] {
-			seen[m[1]], changes = true, append(changes, Change{m[1], m[2], m[3], strings.Contains(strings.ToLower(m[4]), "security")})
+			seen[m[1]], changes = true, append(changes, Change{Name: m[1], From: m[2], To: m[3], Security: strings.Contains(strings.ToLower(m[4]), "security")})
 		}
 	}
 	return changes
@@ -81,20 +81,33 @@ func aptSecurityFixes(policy []string) map[string]bool {
 
 // aptInstall names every version. It leaves each package's mark of manual or automatic as it is.
 func aptInstall(changes []Change, options ...string) []string {
+	if slices.ContainsFunc(changes, isUnfinished) {
+		options = append(options, "--fix-broken")
+	}
 	argv := slices.Concat([]string{"apt-get", "install", "--no-install-recommends", "-o", "APT::Get::Mark-Auto=true", "-o", "APT::Get::AutomaticRemove=false"}, options, []string{"--"})
 	for _, c := range changes {
 		if c.To == "" {
 			argv = append(argv, c.Name+"-")
-		} else {
+		} else if c.To != c.From {
 			argv = append(argv, c.Name+"="+c.To)
 		}
 	}
 	return argv
 }
 
+func isUnfinished(c Change) bool { return c.Unfinished != "" }
+
 func (a apt) Resolve(ctx context.Context, updates []Change) ([]Change, error) {
 	out, err := lines(ctx, a.m, aptInstall(updates, "--simulate")...)
-	return aptChanges(out), err
+	changes := aptChanges(out)
+	for _, left := range schema.Where(updates, isUnfinished) {
+		if i := slices.IndexFunc(changes, func(c Change) bool { return c.Name == left.Name }); i >= 0 {
+			changes[i].Unfinished = left.Unfinished
+		} else {
+			changes = append(changes, left)
+		}
+	}
+	return changes, err
 }
 
 func (apt) UpgradeCommand(changes []Change) []string {
@@ -104,6 +117,10 @@ func (apt) UpgradeCommand(changes []Change) []string {
 	}
 	// needrestart would restart services that no plan has named.
 	unattended := []string{"env", "DEBIAN_FRONTEND=noninteractive", "UCF_FORCE_CONFFOLD=1", "APT_LISTCHANGES_FRONTEND=none", "NEEDRESTART_MODE=l"}
+	if slices.ContainsFunc(changes, isUnfinished) {
+		// apt won't begin after a dpkg that was killed. What fails here, an upgrade may still fix.
+		unattended = append(unattended, "sh", "-c", `dpkg --force-confold --configure --pending; exec "$@"`, "sh")
+	}
 	return append(unattended, aptInstall(changes, options...)...)
 }
 

@@ -29,7 +29,7 @@ func (d dnf) Waiting(ctx context.Context) (w Waiting, _ error) {
 		func(ctx context.Context) (err error) { installed, err = d.Installed(ctx); return err })
 	for name, offered := range newest {
 		if have := installed[name]; len(have) > 0 {
-			w.Updates = append(w.Updates, Change{name, have[len(have)-1], offered[0], security[name] != nil})
+			w.Updates = append(w.Updates, Change{Name: name, From: have[len(have)-1], To: offered[0], Security: security[name] != nil})
 		}
 	}
 	return w, err

@@ -19,6 +19,8 @@ type Change struct {
 	From     string `json:"from,omitempty"`
 	To       string `json:"to,omitempty"`
 	Security bool   `json:"security,omitempty"`
+	// Unfinished is dpkg's state of a package whose installation was left half done. To may then be the same as From.
+	Unfinished string `json:"unfinished,omitempty"`
 }
 
 // Waiting is what the package lists offer.
@@ -53,6 +55,8 @@ type System struct {
 	Fetched time.Time
 	// Stamp differs once the lists, the settings or the installed packages do.
 	Stamp string
+	// Unfinished are the packages that an earlier run left half done. It is empty while one is running.
+	Unfinished []Change
 }
 
 // survey names the manager, and prints the change time and the size of its lists and then of its other
@@ -66,6 +70,11 @@ if [ -s /var/lib/dpkg/status ] && has apt-get; then
 	echo apt; show /var/lib/apt/lists/*_Packages* /var/lib/apt/lists/*Release
 	show /var/lib/apt/periodic/update-success-stamp
 	show /var/lib/dpkg/status /etc/apt/preferences /etc/apt/sources.list /etc/apt/*.d/*
+	if { grep -qE '^Status: .* (half-|unpacked|triggers-)' /var/lib/dpkg/status || [ -e /var/lib/dpkg/updates/0000 ]; } &&
+		! grep -qsxE 'dpkg|apt|apt-get|aptitude' /proc/[0-9]*/comm; then
+		dpkg-query --show --showformat='unfinished ${db:Status-Status} ${Package}:${Architecture} ${Version}\n' |
+			grep -E '^unfinished (half-|unpacked|triggers-)' | sed -E "s/:(all|$(dpkg --print-architecture)) / /"
+	fi
 elif [ -s /lib/apk/db/installed ] && has apk; then
 	echo apk; show /var/cache/apk/APKINDEX* /etc/apk/cache/APKINDEX* $(sed -n 's|^\(file://\)\{0,1\}\(/.*\)|\2/*/APKINDEX.tar.gz|p' /etc/apk/repositories); echo
 	show /lib/apk/db/installed /etc/apk/world /etc/apk/repositories
@@ -89,6 +98,9 @@ func Find(ctx context.Context, m machine.Machine) (System, error) {
 	// The first group is the lists. The second shows a refresh that found them unchanged.
 	groups := 0
 	for _, line := range lines[1:] {
+		if words := strings.Fields(line); len(words) == 4 && words[0] == "unfinished" {
+			s.Unfinished = append(s.Unfinished, Change{Name: words[2], From: words[3], To: words[3], Unfinished: words[1]})
+		}
 		changed, _, _ := strings.Cut(line, " ")
 		seconds, err := strconv.ParseInt(changed, 10, 64)
 		if err != nil {
@@ -145,5 +157,5 @@ func between(output, before, after string) (found []string) {
 }
 
 func upgrades(changes []Change) []Change {
-	return schema.Where(changes, func(c Change) bool { return c.From != "" && c.To != "" })
+	return schema.Where(changes, func(c Change) bool { return c.From != "" && c.To != "" && c.From != c.To })
 }

@@ -18,6 +18,8 @@ commands:
   count: {description: Count., run: [seq, "{n}"], params: {n: {pattern: "[0-9]+"}}, tier: read}
   fail: {description: Fail., run: [ls, /nowhere], tier: write}
   hang: {description: Hang., run: [sleep, "600"], tier: write, timeout: 1s}
+  fork: {description: Fork., run: [sh, -c, "sleep 700 & echo started"], tier: read, timeout: 30s}
+  braces: {description: Braces., run: [echo, "{{.Names}} {{json .}}", '%\{http_code}', '\{print}', "{}", '{"a":{"b":1}}'], tier: read}
   absent: {description: Not there., run: [no-such-program], tier: read}
 `
 
@@ -43,6 +45,9 @@ func TestTheOperatorsCommandsRunAsShownAndTakeValuesAsText(t *testing.T) {
 			agent.Finish(t, "cmd_fail", `{}`).Fails(t, "failed: ls exited with status 2.*No such file")
 			agent.Finish(t, "cmd_hang", `{}`).Fails(t, "outcome_unknown: .*killed after its time-out of 1s")
 			lab.Await(t, "! pgrep -fx 'sleep 600'")
+			agent.Finish(t, "cmd_fork", `{}`).Want(t, `{"stdout": "started\n"}`)
+			lab.Sh(t, "pgrep -fx 'sleep 700'")
+			agent.Call(t, "cmd_braces", `{}`).Want(t, `{"stdout": "{{.Names}} {{json .}} %{http_code} {print} {} {\"a\":{\"b\":1}}\n"}`)
 			agent.Call(t, "cmd_absent", `{}`).Fails(t, "failed: no-such-program is not installed on lab")
 			if out := agent.Try(t, "check"); out.Status != 1 || !strings.Contains(out.Stdout, "no-such-program is not installed") || strings.Contains(agent.Audit(t), "planted-in") {
 				t.Errorf("got %+v", out)

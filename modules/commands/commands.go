@@ -140,7 +140,7 @@ func (c command) run(ctx context.Context, on machine.Machine, arguments jsontree
 	ctx, cancel := context.WithTimeout(schema.WithRedactor(ctx, schema.RedactorOf(ctx).WithEnv(env)), c.timeout())
 	defer cancel()
 	var stdout, stderr ending
-	err = on.Run(ctx, machine.Command{Argv: argv, Env: env, Stdout: &stdout, Stderr: &stderr})
+	err = on.Run(ctx, machine.Command{Argv: argv, Env: env, Stdout: &stdout, Stderr: &stderr, Forks: true})
 	exit, exited := errors.AsType[*machine.ExitError](err)
 	switch {
 	case exited:

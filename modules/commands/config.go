@@ -82,16 +82,20 @@ func (p *Param) Validate() error {
 var (
 	identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_]*$`) })
 	// The braces of a Go template and of a shell's variable are matched too, so that they are left alone.
-	placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{.*?\}\}|\$?\{[a-z][a-z0-9_]*\}`) })
+	placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{.*?\}\}|[$\\]?\{[a-z][a-z0-9_]*\}`) })
 )
 
-// substitute replaces each {name} in a word. What is put in is not looked at again.
+// substitute replaces each {name} in a word, and gives \{name} without its backslash. What is put in is not looked at again.
 func substitute(word string, value func(name string) string) string {
 	return placeholder().ReplaceAllStringFunc(word, func(match string) string {
-		if match[0] == '$' || match[1] == '{' {
+		switch {
+		case match[0] == '\\':
+			return match[1:]
+		case match[0] == '$' || match[1] == '{':
 			return match
+		default:
+			return value(match[1 : len(match)-1])
 		}
-		return value(match[1 : len(match)-1])
 	})
 }
 
@@ -116,7 +120,7 @@ func (c *Command) Validate() error {
 			p, declared := c.Params[name]
 			switch used = append(used, name); {
 			case !declared:
-				return fmt.Errorf("run: {%s} is not under params", name)
+				return fmt.Errorf(`run: {%s} is not under params. For the braces themselves, write \{%s}`, name, name)
 			case readByShell(c.Run[:i]):
 				return fmt.Errorf(`run: a shell would read {%s} as code. Pass it as an argument: [sh, -c, 'program "$1"', sh, "{%s}"]`, name, name)
 			case strings.HasPrefix(word, "{"+name+"}") && slices.ContainsFunc(p.Enum, func(value string) bool { return strings.HasPrefix(value, "-") }):

@@ -45,6 +45,9 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 	readable := func(target string, args map[string]string) bool {
 		return slices.ContainsFunc(hosts, func(h machine.Host) bool { return h.Name == target && access.On(h).MayRead(args["path"]) })
 	}
+	writable := func(target string, args map[string]string) bool {
+		return slices.ContainsFunc(hosts, func(h machine.Host) bool { return h.Name == target && access.On(h).MayWrite(args["path"]) })
+	}
 	schema.Read(m, "host_file_list", "List a directory, with owners and modes.", list).Within(readable).
 		Keywords("ls, folder contents, directory listing, who owns a file, file permissions, stat, modified time, browse")
 	schema.Read(m, "host_file_read", "Read a file's lines. Logs from the end.", read).Within(readable).
@@ -57,7 +60,7 @@ func New(hosts []machine.Host, access files.Access) *schema.Module {
 		Keywords("new file, write file, touch, mkdir, add compose file, add drop-in, add cron file, new config")
 	schema.Critical(m, "host_file_restore", "Put back what a file held before labhand changed it.", planRestore, write).
 		Keywords("undo edit, revert file, previous version of a file, revision, put config back")
-	schema.Critical(m, "host_file_truncate", "Empty a log file. Its lines are lost.", planTruncate, truncate).
+	schema.Critical(m, "host_file_truncate", "Empty a log file. Its lines are lost.", planTruncate, truncate).Within(writable).
 		Keywords("clear log file, huge log file, truncate -s 0, log file fills the disk, never rotated")
 	schema.Critical(m, "host_file_permissions", "Set the owner or mode of a file or directory.", planPermissions, permit).
 		Keywords("chown, chmod, permission denied, fix ownership, make executable, puid, bind mount owner")

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,13 +18,16 @@ type dirInput struct {
 type childRow struct {
 	Name   string  `json:"name"`
 	SizeMB float64 `json:"size_mb"`
+	Files  int     `json:"files,omitempty" help:"Only where inodes are short"`
 }
 
 type dirList struct {
 	schema.Page[childRow]
-	Path    string    `json:"path"    help:"With links resolved"`
-	SizeMB  float64   `json:"size_mb" help:"Disk space, without other file systems that are mounted below"`
-	Largest *placeRow `json:"largest" help:"Where most of the largest child is, if that is further down"`
+	Path      string      `json:"path"    help:"With links resolved"`
+	SizeMB    float64     `json:"size_mb" help:"Disk space, without other file systems that are mounted below"`
+	Largest   *placeRow   `json:"largest" help:"Where most of the largest child is, if that is further down"`
+	MostFiles *crowdedRow `json:"most_files" help:"Where most of the files are, if inodes are short"`
+	Note      string      `json:"note,omitempty"`
 	unlisted
 	schema.Leads
 }
@@ -50,8 +54,17 @@ func dirSizes(ctx context.Context, r reader, in dirInput) (dirList, error) {
 	}
 	schema.Sort(sizes.Children, largestFirst)
 	list := dirList{Path: dir, SizeMB: schema.MB(sizes.Total)}
+	counts, err := countFiles(ctx, r, dir)
+	if err != nil {
+		list.Skipped, counts = append(list.Skipped, schema.Skip("the numbers of files", err)), nil
+	}
 	for _, child := range sizes.Children {
-		list.Items = append(list.Items, childRow{schema.Text(ctx, child.Name), schema.MB(child.Bytes)})
+		list.Items = append(list.Items, childRow{schema.Text(ctx, child.Name), schema.MB(child.Bytes), counts[path.Join(dir, child.Name)]})
+	}
+	if len(counts) > 0 {
+		crowded := mostFiles(ctx, counts, dir)
+		list.MostFiles = &crowdedRow{schema.Text(ctx, crowded), counts[crowded]}
+		slices.SortStableFunc(list.Items, func(a, b childRow) int { return b.Files - a.Files })
 	}
 	if len(sizes.Hidden) > 0 {
 		list.Skipped = append(list.Skipped, schema.Skipped{Source: strings.Join(sizes.Hidden, ", "), Reason: linux.WhyHidden + "."})
@@ -71,5 +84,6 @@ func dirSizes(ctx context.Context, r reader, in dirInput) (dirList, error) {
 	var unseen []schema.Skipped
 	list.unlisted, unseen = findUnlisted(ctx, r, dir)
 	list.Skipped, list.Leads = append(list.Skipped, unseen...), spaceLeads(ctx, r, list, largest, deepest)
+	list.Note = remedy(ctx, list, largest, deepest)
 	return list, nil
 }

@@ -41,6 +41,8 @@ type reader interface {
 	Clock(ctx context.Context) (now time.Time, ahead time.Duration, err error)
 	Synchronised(ctx context.Context) *bool
 	Cron(ctx context.Context) (cron.Table, error)
+	InodesUsedPercent(ctx context.Context, dir string) (float64, error)
+	CountFiles(ctx context.Context, dir string) (map[string]int, error)
 	CronAtAGlance(ctx context.Context) (cron.Table, error)
 	CronRuns(ctx context.Context, table cron.Table) (cron.Runs, error)
 	CronIsEnabled(ctx context.Context) bool

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"labhand/backends/files"
 	"labhand/backends/linux"
 	"labhand/schema"
 )
@@ -108,29 +109,74 @@ func descend(ctx context.Context, r reader, top string, first linux.Child, patie
 	return largest, dir
 }
 
-// spaceLeads puts the holder of a deleted file first if that takes more than any child.
+// spaceLeads puts first what takes more than any child: the holder of a deleted file, or a mount that hides files.
 func spaceLeads(ctx context.Context, r reader, list dirList, largest linux.Child, dir string) schema.Leads {
-	var calls []schema.Call
-	switch {
-	case strings.HasPrefix(largest.Name+"/", "/var/lib/docker/") || strings.HasPrefix(largest.Name+"/", "/var/lib/containerd/"):
-		calls = append(calls, schema.Next("docker_disk_usage"))
-	case strings.Contains(largest.Name+"/", "/log/journal/"):
-		calls = append(calls, schema.Next("systemd_boots"))
+	calls := largestLeads(ctx, r, list.Path, largest, dir)
+	outranking := 0.0
+	if len(list.Items) > 0 {
+		outranking = list.Items[0].SizeMB
 	}
-	if dir != list.Path {
-		calls = append(calls, schema.Next("host_dir_sizes", "path", dir))
+	add := func(sizeMB float64, more ...schema.Call) {
+		if sizeMB >= outranking {
+			calls, outranking = append(more, calls...), sizeMB
+		} else {
+			calls = append(calls, more...)
+		}
 	}
-	if dir != largest.Name && strings.Contains(largest.Name, "log") && !strings.Contains(largest.Name, ".journal") {
-		calls = append(calls, r.Leads().Logs(ctx, largest.Name)...)
+	if len(list.UnderMounts) > 0 {
+		// The last call is the mount's unit, which says what depends on it.
+		covered := list.UnderMounts[0]
+		unit := r.MountLeads(ctx, covered.Path)
+		add(covered.SizeMB, append(unit[max(0, len(unit)-1):], schema.Next("host_disks"))[0])
 	}
 	if len(list.Deleted) > 0 {
-		d, at := list.Deleted[0], len(calls)
-		if len(list.Items) == 0 || list.DeletedMB >= list.Items[0].SizeMB {
-			at = 0
-		}
-		calls = slices.Insert(calls, at, append(ownerLeads(d.Unit, d.Container), schema.Next("host_processes", "name", strconv.Itoa(d.PID)))...)
+		d := list.Deleted[0]
+		add(list.DeletedMB, append(ownerLeads(d.Unit, d.Container), schema.Next("host_processes", "name", strconv.Itoa(d.PID)))...)
+	}
+	if list.MostFiles != nil && list.MostFiles.Path != list.Path {
+		calls = slices.Insert(calls, 0, schema.Next("host_dir_sizes", "path", list.MostFiles.Path))
 	}
 	return schema.Suggest(ctx, calls...)
+}
+
+// largestLeads looks at the largest place through the tool that manages it, if one does.
+func largestLeads(ctx context.Context, r reader, top string, largest linux.Child, dir string) (calls []schema.Call) {
+	switch place := largest.Name + "/"; {
+	case strings.HasPrefix(place, "/var/lib/docker/") || strings.HasPrefix(place, "/var/lib/containerd/"):
+		if id, own := strings.CutPrefix(place, "/var/lib/docker/containers/"); own && len(id) > 12 {
+			calls = ownerLeads("", containerNamer(ctx, r)(id[:12]))
+		}
+		if calls = append(calls, schema.Next("docker_disk_usage")); schema.Suggest(ctx, calls...).Next != nil && !strings.HasPrefix(place, "/var/lib/docker/volumes/") {
+			return calls
+		}
+	case strings.Contains(place, "/log/journal/"):
+		calls = append(calls, schema.Next("systemd_boots"))
+	}
+	if dir != top {
+		calls = append(calls, schema.Next("host_dir_sizes", "path", dir))
+	}
+	if isLogFile(largest, dir) {
+		calls = append(calls, r.Leads().Logs(ctx, largest.Name)...)
+	}
+	return calls
+}
+
+func isLogFile(largest linux.Child, dir string) bool {
+	return largest.Name != "" && dir != largest.Name && files.IsLog(largest.Name)
+}
+
+// remedy says how to free what no other tool's result explains.
+func remedy(ctx context.Context, list dirList, largest linux.Child, dir string) string {
+	var notes []string
+	if isLogFile(largest, dir) && !strings.HasPrefix(largest.Name, "/var/lib/docker/") {
+		if schema.Suggest(ctx, schema.Next("host_file_truncate", "path", largest.Name)).Next != nil {
+			notes = append(notes, "host_file_truncate empties the log "+path.Base(schema.Text(ctx, largest.Name))+".")
+		}
+	}
+	if len(list.UnderMounts) > 0 {
+		notes = append(notes, "The files under a mount were written while it was missing. The operator has to unmount it to move them.")
+	}
+	return strings.Join(notes, " ")
 }
 
 // ownerLeads looks at what a process belongs to.

@@ -79,6 +79,12 @@ type updateRow struct {
 	Security  bool   `json:"security,omitempty"`
 }
 
+type unfinishedRow struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	State   string `json:"state"`
+}
+
 type lastUpgrade struct {
 	Began time.Time `json:"began"`
 	State string    `json:"state" help:"running, done, failed, interrupted, or unknown where its process is hidden"`
@@ -87,11 +93,12 @@ type lastUpgrade struct {
 
 type updateList struct {
 	schema.Page[updateRow]
-	Manager       string       `json:"manager"`
-	Security      *int         `json:"security"        help:"Absent for apk, whose lists do not say"`
-	ListsAgeHours *float64     `json:"lists_age_hours" help:"Since they were last known to be current"`
-	KeptBack      []string     `json:"kept_back,omitempty" help:"Newer, but held, phased or in conflict"`
-	LastUpgrade   *lastUpgrade `json:"last_upgrade"    help:"By host_upgrade"`
+	Manager       string          `json:"manager"`
+	Security      *int            `json:"security"        help:"Absent for apk, whose lists do not say"`
+	ListsAgeHours *float64        `json:"lists_age_hours" help:"Since they were last known to be current"`
+	KeptBack      []string        `json:"kept_back,omitempty" help:"Newer, but held, phased or in conflict"`
+	Unfinished    []unfinishedRow `json:"unfinished,omitempty" help:"Left half done. host_upgrade finishes them"`
+	LastUpgrade   *lastUpgrade    `json:"last_upgrade"    help:"By host_upgrade"`
 	schema.Leads
 }
 
@@ -110,6 +117,7 @@ func listUpdates(ctx context.Context, r reader, _ struct{}) (updateList, error) 
 	for _, c := range known.Updates {
 		list.Items = append(list.Items, updateRow{c.Name, c.From, c.To, c.Security})
 	}
+	list.Unfinished = schema.Each(system.Unfinished, func(c packages.Change) unfinishedRow { return unfinishedRow{c.Name, c.From, c.Unfinished} })
 	if system.MarksSecurity() {
 		list.Security = new(len(securityOf(known.Updates)))
 	}
@@ -121,6 +129,9 @@ func listUpdates(ctx context.Context, r reader, _ struct{}) (updateList, error) 
 		if list.LastUpgrade = (&lastUpgrade{run.Began, outcomeOf(*run), detached.Log(upgradeRun)}); list.LastUpgrade.State != "done" {
 			calls = r.Leads().Logs(ctx, list.LastUpgrade.Log)
 		}
+	}
+	if len(list.Unfinished) > 0 {
+		calls = append(calls, r.Leads().Logs(ctx, "/var/log/apt/term.log", "/var/log/dpkg.log")...)
 	}
 	fetched := listsFetched(ctx, r, system)
 	if fetched.IsZero() {
@@ -156,6 +167,12 @@ func outcomeOf(run detached.Run) string {
 
 func updateProblems(ctx context.Context, r reader) (report schema.Report, _ error) {
 	system, err := r.Packages(ctx)
+	if n := len(system.Unfinished); n > 0 {
+		report.Problems = []schema.Problem{{
+			Severity: schema.SeverityWarning, Kind: "updates", Name: "packages", Aspect: "unfinished", Next: []schema.Call{schema.Next("host_updates")},
+			Facts: fmt.Sprintf("the installation of %s is unfinished: %s is %s", schema.Count(n, "package"), system.Unfinished[0].Name, system.Unfinished[0].Unfinished),
+		}}
+	}
 	if schema.IsAbsent(err) || err == nil && (system.Fetched.IsZero() || !system.MarksSecurity()) {
 		return report, nil
 	} else if err != nil {
@@ -167,11 +184,11 @@ func updateProblems(ctx context.Context, r reader) (report schema.Report, _ erro
 		return report, err
 	}
 	names := schema.Each(waiting[:min(len(waiting), 3)], func(c packages.Change) string { return c.Name })
-	report.Problems = []schema.Problem{{
+	report.Problems = append(report.Problems, schema.Problem{
 		Severity: schema.SeverityWarning, Kind: "updates", Name: "packages", Next: []schema.Call{schema.Next("host_updates")},
 		Facts: fmt.Sprintf("%s waiting, such as %s (checked %s ago)", schema.Count(len(waiting), "security update"),
 			strings.Join(names, ", "), schema.Duration(time.Since(known.Checked).Truncate(time.Second))),
-	}}
+	})
 	return report, nil
 }
 

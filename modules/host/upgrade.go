@@ -68,7 +68,8 @@ func chooseChanges(ctx context.Context, r reader, system packages.System, onlySe
 	if onlySecurity {
 		wanted = securityOf(wanted)
 	}
-	if err != nil || len(wanted) == 0 {
+	// No other package can be installed without them.
+	if wanted = slices.Concat(wanted, system.Unfinished); err != nil || len(wanted) == 0 {
 		return nil, err
 	}
 	changes, err := system.Resolve(ctx, wanted)
@@ -91,6 +92,8 @@ func packageObject(system packages.System, c packages.Change) schema.Object {
 
 func describeChange(c packages.Change) string {
 	switch {
+	case c.From == c.To:
+		return c.Name + " " + c.From + " is " + cmp.Or(c.Unfinished, "damaged") + ", and its installation is finished"
 	case c.To == "":
 		return c.Name + " " + c.From + " is removed"
 	case c.From == "":
@@ -107,20 +110,25 @@ func describeUpgrade(manager, only string, changes []packages.Change) string {
 	if len(changes) == 0 {
 		return fmt.Sprintf("Install %s with %s, of which its lists have none", what, manager)
 	}
-	var added, removed int
+	var added, removed, finished int
 	for _, c := range changes {
 		if c.From == "" {
 			added++
 		} else if c.To == "" {
 			removed++
+		} else if c.From == c.To {
+			finished++
 		}
 	}
-	sentence := fmt.Sprintf("Install %s with %s: upgrade %s", what, manager, schema.Count(len(changes)-added-removed, "package"))
+	sentence := fmt.Sprintf("Install %s with %s: upgrade %s", what, manager, schema.Count(len(changes)-added-removed-finished, "package"))
 	if added > 0 {
 		sentence += fmt.Sprintf(", add %d", added)
 	}
 	if removed > 0 {
 		sentence += fmt.Sprintf(", remove %d", removed)
+	}
+	if finished > 0 {
+		sentence += fmt.Sprintf(", finish installing %d", finished)
 	}
 	return sentence + ", and keep edited config files"
 }

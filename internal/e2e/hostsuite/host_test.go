@@ -26,6 +26,8 @@ func TestHost(t *testing.T) {
 		{"drives, backups and UPSs reach the overview", gearProblems},
 		{"busybox crond's jobs are listed", busyboxCron},
 		{"an upgrade says what it reaches, and why it can't run or failed", upgradeFaults},
+		{"an upgrade finishes what was left half done", unfinishedPackages},
+		{"next leads to many files, covered files and a container's log", waysToFreeSpace},
 		{"a dead mount hangs nothing", deadMount},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, lab) })
@@ -75,6 +77,7 @@ func sandboxed(t *testing.T, lab *rig.Lab) {
 
 func busybox(t *testing.T, lab *rig.Lab) {
 	lab.Sh(t, "mkdir /opt/busybox; for p in stat ls du readlink ip date adjtimex sh unshare mount; do ln -s /bin/busybox /opt/busybox/$p; done")
+	lab.Sh(t, "mkdir /opt/busybox; for p in stat du find readlink ip date adjtimex sh unshare mount; do ln -s /bin/busybox /opt/busybox/$p; done")
 	setup := lab.Setup(rig.Host{})
 	setup.Env = []string{"PATH=/opt/busybox"}
 	agent := rig.Launch(t, setup)

@@ -90,10 +90,10 @@ cronjob() {
 	since=@$(date +%s.%6N)
 	echo "@reboot root $2" | put "/etc/cron.d/$1"
 	echo 'EXTRA_OPTS="-L 5"' >/etc/default/cron
-	rm -f /run/crond.reboot
-	systemctl restart cron
+	reboot_cron
 	await says 'failed with exit status' journalctl -u cron --since "$since"
 }
+reboot_cron() { rm -f /run/crond.reboot && { systemctl reset-failed cron || true; } && systemctl restart cron; }
 run_cronjob() { sh -c "$(cut -d' ' -f3- "/etc/cron.d/$1")"; }
 
 sql() { runuser -u postgres -- psql -XAtc "$1"; }

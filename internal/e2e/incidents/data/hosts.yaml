@@ -159,16 +159,13 @@
   complaint: The game server can't save. It says that the disk is full.
   cause: Its debug log has filled the disk.
   words: [debug.log]
-  config:
-    commands:
-      empty_game_log: {description: Empty the game server's debug log., host: lab, run: [truncate, -s, "0", /srv/game/server/logs/debug.log]}
   scene: |
     disk /srv/game size=4m
     mkdir -p /srv/game/server/logs
     ! yes 'DEBUG tick' >/srv/game/server/logs/debug.log 2>/dev/null
   row: {kind: disk, name: /srv/game}
   cure:
-    - {tool: cmd_empty_game_log}
+    - {tool: host_file_truncate, args: {path: /srv/game/server/logs/debug.log}}
   check: (($(used /srv/game) < 50))
 
 - name: disk-full-of-data
@@ -186,7 +183,7 @@
 - name: out-of-inodes
   complaint: The forum says "no space left on device", but df shows plenty.
   cause: Old session files have used up the inodes.
-  words: [inodes]
+  words: [inodes, /srv/forum/sessions]
   config:
     commands:
       expire_sessions: {description: Delete the forum's sessions that are over a week old., host: lab, run: [find, /srv/forum/sessions, -type, f, -mtime, "+7", -delete]}
