@@ -122,7 +122,13 @@ func (d daemon) ignores(file string, system, broken, unfinished bool) string {
 // LogsFailures reports whether a run with no failure in the log has not failed.
 func (t Table) LogsFailures() bool { return t.daemon.logsFailures }
 
-// MayLogFailures is false if the runs tell of no failure. Only Debian's cron can be set to log them.
+// MayLogFailures is a quick test of whether the host's cron is set to log the jobs that fail. Only Debian's can be.
+func MayLogFailures(ctx context.Context, m machine.Machine) (bool, error) {
+	d, _, err := debianDaemon(ctx, m)
+	return Table{daemon: d}.MayLogFailures(), err
+}
+
+// MayLogFailures is also true of a daemon whose options the account can't see.
 func (t Table) MayLogFailures() bool { return t.daemon.logsFailures || t.daemon.hidden }
 
 // debianDaemon finds Debian's cron without a look at every process.

@@ -27,9 +27,15 @@ type Checked struct {
 	Drifts []schema.Drift
 }
 
-// Check does what can be done for a draft before approval: it runs no validate, and opens no file
+// Check is Review for a caller that needs only the notes.
+func (c *Client) Check(ctx context.Context, d Draft) ([]string, error) {
+	checked, err := c.Review(ctx, d)
+	return checked.Notes, err
+}
+
+// Review does what can be done for a draft before approval: it runs no validate, and opens no file
 // that the content names. It refuses only what makes a check fail that the file passes now.
-func (c *Client) Check(ctx context.Context, d Draft) (checked Checked, err error) {
+func (c *Client) Review(ctx context.Context, d Draft) (checked Checked, err error) {
 	if err := c.writable(ctx, d.From.Place); err != nil {
 		return checked, err
 	}

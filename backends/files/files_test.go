@@ -311,8 +311,8 @@ func TestACheckThatFailedBeforeDoesNotHoldAnEditBack(t *testing.T) {
 	} {
 		s.put(name, c.content)
 		d, _ := s.text(name).Replace("bad 1", "good=1")
-		checked, checkErr := s.Check(t.Context(), d)
-		written, err := s.Write(t.Context(), d)
+		checked, checkErr := s.Review(t.Context(), d)
+		written, err := s.Apply(t.Context(), d)
 		if checkErr != nil || err != nil || !strings.Contains(strings.Join(checked.Notes, " "), c.note) || !strings.Contains(strings.Join(written.Warnings, " "), c.warning) ||
 			s.sh("cat "+name) != strings.Replace(c.content, "bad 1", "good=1", 1) {
 			t.Errorf("%s: %v, %v, %v, %v", name, checked, checkErr, written, err)

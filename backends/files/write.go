@@ -26,9 +26,15 @@ type Written struct {
 	Warnings []string
 }
 
-// Write makes a draft the file's content, unless the file has changed. If a check then fails that
+// Write is Apply for a caller that needs only the revision.
+func (c *Client) Write(ctx context.Context, d Draft) (int, error) {
+	w, err := c.Apply(ctx, d)
+	return w.Revision, err
+}
+
+// Apply makes a draft the file's content, unless the file has changed. If a check then fails that
 // the old content passes, that is put back.
-func (c *Client) Write(ctx context.Context, d Draft) (w Written, err error) {
+func (c *Client) Apply(ctx context.Context, d Draft) (w Written, err error) {
 	if f := syntaxFault(d.From.Path, d.Content); f != nil && !d.returning {
 		if d.From.Type == "" || syntaxFault(d.From.Path, d.From.Content) == nil {
 			return w, schema.Errorf(schema.Failed, "%s is as it was, since it would not be %s: %s", d.From.Path, f.format, d.clean(f.why))

@@ -14,7 +14,7 @@ import (
 type fileReader interface {
 	Allows(ctx context.Context, file string, use files.Use) (bool, error)
 	Load(ctx context.Context, file string, use files.Use) (files.Text, error)
-	Check(ctx context.Context, d files.Draft) (files.Checked, error)
+	Check(ctx context.Context, d files.Draft) (notes []string, err error)
 	Revisions(file string) ([]files.Revision, error)
 	Restore(ctx context.Context, file string, revision int) (files.Draft, files.Revision, error)
 }
@@ -87,11 +87,11 @@ func (back *restoration) draftRewrites(ctx context.Context, r reader) error {
 			return err
 		}
 		draft := text.Rewrite(file.Content)
-		checked, err := r.files().Check(ctx, draft)
+		notes, err := r.files().Check(ctx, draft)
 		if err != nil {
 			return err
 		}
-		back.rewrites, back.notes = append(back.rewrites, draft), append(back.notes, checked.Notes...)
+		back.rewrites, back.notes = append(back.rewrites, draft), append(back.notes, notes...)
 	}
 	return nil
 }

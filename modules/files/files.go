@@ -21,7 +21,7 @@ type reader interface {
 	Search(ctx context.Context, p files.Place, q files.Query) (files.Found, error)
 	Open(ctx context.Context, file files.Place) (files.Text, error)
 	Restore(ctx context.Context, path string, revision int) (files.Draft, files.Revision, error)
-	Check(ctx context.Context, d files.Draft) (files.Checked, error)
+	Review(ctx context.Context, d files.Draft) (files.Checked, error)
 	CanTruncate(ctx context.Context, file files.Place) error
 	OwnerIDs(ctx context.Context, owner string) (uid, gid string, err error)
 	Settings(ctx context.Context) ([]files.Entry, error)

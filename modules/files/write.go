@@ -102,7 +102,7 @@ func failed(text files.Text, err error) (plan schema.Plan[files.Draft], _ error)
 }
 
 func planned(ctx context.Context, r reader, draft files.Draft, action string) (schema.Plan[files.Draft], error) {
-	checked, err := r.Check(ctx, draft)
+	checked, err := r.Review(ctx, draft)
 	if err != nil {
 		return failed(draft.From, err)
 	}
@@ -140,7 +140,7 @@ type written struct {
 }
 
 func write(ctx context.Context, c *files.Client, draft files.Draft) (written, error) {
-	w, err := c.Write(ctx, draft)
+	w, err := c.Apply(ctx, draft)
 	path := draft.From.Path
 	return written{true, path, w.Revision, w.Warnings, schema.Undo("host_file_restore", "path", path, "revision", strconv.Itoa(w.Revision))}, err
 }

@@ -120,7 +120,7 @@ func judgeBackup(ctx context.Context, name string, c machine.BackupConfig, b lin
 func backupProblems(ctx context.Context, r reader) (schema.Report, error) {
 	if len(r.Backups()) == 0 {
 		// An answer without a look would make a host that is down pass for one that can be reached.
-		_, _, err := r.Clock(ctx)
+		_, err := r.Identity(ctx)
 		return schema.Report{}, err
 	}
 	page, err := backupRows(ctx, r)
