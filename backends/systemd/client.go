@@ -32,6 +32,8 @@ type Client struct {
 	// current holds the connection, or nil. Taking it out is a lock that a deadline can give up on.
 	current         chan *bus
 	journalReadable atomic.Bool
+	// noNamespaces is set for a journalctl from before systemd 245.
+	noNamespaces atomic.Bool
 
 	// uid is set if this is an account's own systemd. accounts holds those that have been asked for, by uid.
 	uid      string

@@ -58,8 +58,16 @@ func (c *Client) Journal(ctx context.Context, q Query) (entries []Entry, more bo
 	if c.uid != "" {
 		q = q.ofAccount(c.uid)
 	}
-	reader := &entryReader{query: q}
-	err = c.machine.Run(ctx, machine.Command{Argv: q.argv(), Stdout: reader})
+	reader, argv := &entryReader{query: q}, q.argv()
+	// A service with LogNamespace= has a journal of its own. What Matches look for is in the main one.
+	if len(q.Matches) == 0 && !c.noNamespaces.Load() {
+		argv = append(argv, "--namespace=*")
+	}
+	err = c.machine.Run(ctx, machine.Command{Argv: argv, Stdout: reader})
+	if exit, ok := errors.AsType[*machine.ExitError](err); ok && strings.Contains(exit.Stderr, "--namespace") {
+		c.noNamespaces.Store(true)
+		err = c.machine.Run(ctx, machine.Command{Argv: q.argv(), Stdout: reader})
+	}
 	if err != nil && !reader.done {
 		return nil, false, c.journalError(ctx, err)
 	}

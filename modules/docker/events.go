@@ -46,6 +46,9 @@ type history struct {
 // exactTime reads the engine's clock. Asked for events up to a later time it waits, and up to an earlier one it leaves some out.
 func exactTime(ctx context.Context, r reader) (time.Time, error) {
 	info, _, err := r.Info(ctx)
+	if schema.Is(err, schema.Denied) {
+		return r.Now(), nil // a socket proxy may pass events and not this
+	}
 	return cmp.Or(timeOf(info.SystemTime), r.Now()), err
 }
 

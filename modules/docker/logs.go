@@ -81,6 +81,7 @@ type logSearch struct {
 	cursor   logCursor
 	// unsearched counts the lines that were too long to be searched to their end.
 	unsearched int
+	damaged    bool
 }
 
 // run reads ever longer tails, since the engine cuts the tail before any filter applies.
@@ -127,7 +128,7 @@ func (s *logSearch) read(ctx context.Context, r reader, q docker.LogQuery, redac
 	}
 	s.unsearched = 0
 	seen, clean := 0, map[bool]func(string) string{false: redactor.Log(), true: redactor.Log()}
-	entries, err := r.Logs(ctx, q, func(line docker.LogLine) {
+	entries, damaged, err := readAcross(ctx, r, q, func(line docker.LogLine) {
 		if seen++; seen <= schema.LogContext+1 {
 			edge = line.Time
 		}
@@ -146,7 +147,7 @@ func (s *logSearch) read(ctx context.Context, r reader, q docker.LogQuery, redac
 		}
 	})
 	trim()
-	if q.Tail == 0 || entries < q.Tail || edge.Before(s.window.Since) {
+	if s.damaged = s.damaged || damaged; q.Tail == 0 || entries < q.Tail || edge.Before(s.window.Since) {
 		edge = time.Time{}
 	}
 	rows = slices.DeleteFunc(rows, func(row logRow) bool { return !edge.IsZero() && !row.Time.After(edge) })
@@ -169,6 +170,9 @@ func (s logSearch) stream(rows []logRow) schema.Stream[logRow] {
 	}}
 	if s.unsearched > 0 {
 		stream.Skipped = []schema.Skipped{{Source: "the end of " + schema.Count(s.unsearched, "very long line"), Reason: "only the first 1 MB of a line is searched."}}
+	}
+	if s.damaged {
+		stream.Skipped = append(stream.Skipped, schema.Skipped{Source: "part of the log", Reason: "the log is damaged, as by a power cut, and the engine can't read all of it."})
 	}
 	if more {
 		stream.Cursor = stream.CursorAt(0)

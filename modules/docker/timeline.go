@@ -20,12 +20,17 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 	}
 	var report schema.Report
 	if window.Since.Before(h.oldest) || r.IsPodman() {
-		deaths, err := lastDeaths(ctx, r, &h)
+		list, err := r.Containers(ctx)
+		if err != nil {
+			return report, err
+		}
+		deaths, err := lastDeaths(ctx, r, list, &h)
 		if err != nil {
 			return report, err
 		}
 		report.Events = schema.Where(deaths, func(e schema.Event) bool { return window.Holds(e.Time) })
-		if h.full {
+		// A container that is older than the first event shows that the engine has restarted since.
+		if h.full || !r.IsPodman() && slices.ContainsFunc(list, func(c container.Summary) bool { return c.Created < h.oldest.Add(-eventLag).Unix() }) {
 			report.Skipped = []schema.Skipped{{Source: "docker", Reason: "Before " + h.oldest.Format(time.RFC3339) + " only the last exit of stopped containers is known."}}
 		}
 	}
@@ -34,8 +39,11 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 		first        time.Time
 	}
 	repeats, causes := map[[2]string]series{}, map[string]string{}
-	for _, row := range h.rows {
+	for i, row := range h.rows {
 		what := tell(row, causes)
+		if what == wasStopped && isReplaced(row, h.rows[i:]) {
+			what = "was recreated"
+		}
 		if what == "" || !window.Holds(row.Time) {
 			continue
 		}
@@ -50,6 +58,16 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 		repeats[key], report.Events[s.index] = s, schema.Event{Time: row.Time, Kind: "container", Name: row.Name, What: what}
 	}
 	return report, nil
+}
+
+const wasStopped = "was stopped"
+
+// isReplaced reports whether the next container to start under this one's name, soon after its death, is another.
+func isReplaced(death eventRow, later []eventRow) bool {
+	i := slices.IndexFunc(later, func(row eventRow) bool {
+		return row.Kind == "container" && row.Name == death.Name && row.Action == "start"
+	})
+	return i >= 0 && later[i].event.Actor.ID != death.event.Actor.ID && later[i].Time.Sub(death.Time) < stopGrace
 }
 
 // tell words an event for the timeline. causes holds what is about to end each container.
@@ -67,7 +85,7 @@ func tell(row eventRow, causes map[string]string) string {
 		return "turned unhealthy"
 	case row.Action != "die", causes[id] == "oom" && row.ExitCode != nil && *row.ExitCode == 137:
 	case causes[id] == "stop":
-		return "was stopped"
+		return wasStopped
 	case row.ExitCode != nil:
 		return fmt.Sprintf("exited with code %d", *row.ExitCode)
 	default:
@@ -78,11 +96,7 @@ func tell(row eventRow, causes map[string]string) string {
 
 // lastDeaths reads from stopped containers how they ended, where the events don't tell: Docker
 // forgets them, and Podman's have neither stops nor OOM kills. It takes those deaths out of h.
-func lastDeaths(ctx context.Context, r reader, h *history) ([]schema.Event, error) {
-	list, err := r.Containers(ctx)
-	if err != nil {
-		return nil, err
-	}
+func lastDeaths(ctx context.Context, r reader, list []container.Summary, h *history) ([]schema.Event, error) {
 	deathOf := func(c container.Summary) func(eventRow) bool {
 		return func(row eventRow) bool { return row.event.Actor.ID == c.ID && row.Action == "die" }
 	}
@@ -98,7 +112,7 @@ func lastDeaths(ctx context.Context, r reader, h *history) ([]schema.Event, erro
 		if s := statusOf(ctx, c, r.Now()); s.Problem != "" && !s.crashed {
 			death.What = s.Problem
 		} else if r.StoppedByUser(ctx, c.ID) {
-			death.What = "was stopped"
+			death.What = wasStopped
 		}
 		return death, nil
 	})

@@ -68,7 +68,7 @@ func TestDiskUsageOfDocker29(t *testing.T) {
 	engine.Answer("GET /system/df", `{"ImageUsage": {"TotalCount": 3, "ActiveCount": 1, "TotalSize": 31457280, "Reclaimable": 10485760},
 		"VolumeUsage": {"TotalCount": 2, "TotalSize": 5242880, "Items": [
 			{"Name": "db", "UsageData": {"Size": 5242880, "RefCount": 1}}, {"Name": "nfs", "UsageData": {"Size": -1, "RefCount": 1}}]}}`)
-	agent.Call(t, "docker_disk_usage", "").Want(t, `{"skipped": [{"source": "1 volume"}], "items": ["...",
+	agent.Call(t, "docker_disk_usage", "").Want(t, `{"skipped": [{"source": "1 volume"}, {"source": "container logs"}], "items": ["...",
 		{"kind": "images", "count": 3, "in_use": 1, "size_mb": 30, "reclaimable_mb": 10}, {"kind": "volumes", "largest": [{"name": "db", "size_mb": 5}]}]}`)
 }
 
@@ -249,4 +249,13 @@ func TestNewerTagsAreReadFromEveryPage(t *testing.T) {
 	engine, agent := onFake(t, repository+":1.2.3")
 	engine.Answer("GET /images/json", `[{"Id": "sha256:1111", "RepoDigests": ["`+repository+"@"+digest+`"]}]`)
 	agent.Finish(t, "docker_image_updates", "").Want(t, `{"items": [{"status": "current", "newer_tags": {"patch": "1.2.4", "minor": "1.3.0", "major": null}}], "skipped": null}`)
+}
+
+func TestEventsBehindAProxyThatRefusesInfo(t *testing.T) {
+	engine, agent := onFake(t, "web:1")
+	engine.Handle("GET /info", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<html><body>403 Forbidden</body></html>", http.StatusForbidden)
+	})
+	engine.Answer("GET /events", `{"Type": "container", "Action": "start", "Actor": {"ID": "c0ffee", "Attributes": {"name": "web"}}, "timeNano": 1700000000000000000}`)
+	agent.Call(t, "docker_events", "").Want(t, `{"items": [{"name": "web", "action": "start"}]}`)
 }

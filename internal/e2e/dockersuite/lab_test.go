@@ -32,7 +32,20 @@ func TestAcrossTheLab(t *testing.T) {
 		agent.Call(t, "docker_containers", "").Fails(t, "unavailable: Docker is not running.*systemctl start docker")
 		w.sh(t, "systemctl start docker")
 		// Its events are gone, but the containers still know how they ended.
-		agent.Call(t, "lab_timeline", "").Want(t, `{"items": ["...", {"name": "hog", "what": "OOM-killed at its 8 MB limit"}]}`)
+		agent.Call(t, "lab_timeline", "").Want(t, `{"items": ["...", {"name": "hog", "what": "OOM-killed at its 8 MB limit"}], "skipped": ["...", {"reason": "~only the last exit"}]}`)
+	})
+	t.Run("a recreated container is not told as stopped", func(t *testing.T) {
+		w.sh(t, `echo "services: {app: {image: '$box', command: idle, network_mode: none}}" | stack anew; cd /opt/stacks/anew; compose up -d --force-recreate 2>&1`)
+		agent.Call(t, "lab_timeline", "").Want(t, `{"items": ["...", {"name": "anew-app-1", "what": "was recreated"}]}`)
+	})
+	t.Run("a damaged log is read on both sides", func(t *testing.T) {
+		w.sh(t, `run cut $box sh -c 'if test -e /ran; then echo lost; seq 3; else echo before; fi; touch /ran'; docker wait cut
+			head -c 300 /dev/zero >>"$(field cut LogPath)"; docker start cut; docker wait cut`)
+		// The engine reports the damage only some of the time.
+		for range 5 {
+			agent.Call(t, "docker_logs", `{"container": "cut"}`).
+				Want(t, `{"items": [{"text": "before"}, {"text": "1"}, {"text": "2"}, {"text": "3"}], "skipped": [{"reason": "~damaged"}]}`)
+		}
 	})
 	t.Run("the strictest rule for a stack's members decides a read", func(t *testing.T) {
 		w.sh(t, `for n in one two; do

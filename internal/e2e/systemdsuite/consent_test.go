@@ -102,6 +102,13 @@ func TestAUnitsPlanShowsWhatItRunsAndSetsOff(t *testing.T) {
 		agent.Call(t, "systemd_logs", `{"unit": "lacking"}`).Want(t, `{"next": {"tool": "systemd_unit"}}`)
 		agent.Call(t, "systemd_unit", `{"unit": "lacking"}`).Want(t, `{"problem": "~gone.env", "missing_environment_files": ["/srv/vault/gone.env"], "next": {"args": {"path": "/srv/vault"}}}`)
 	})
+	t.Run("a log in a namespace of its own is read", func(t *testing.T) {
+		lab.Sh(t, `systemd-run -q -u metrics -p LogNamespace=metrics sh -c 'echo one; echo the database is corrupt; exec sleep 1d'`)
+		lab.Await(t, "journalctl --namespace=metrics -u metrics | grep ' the database is corrupt'")
+		newest := agent.Call(t, "systemd_logs", `{"unit": "metrics", "limit": 1}`).Want(t, `{"items": [{"text": "the database is corrupt"}], "more": true}`)
+		agent.Call(t, "systemd_logs", `{"unit": "metrics", "cursor": "`+newest.JSON.Get("cursor").Text+`"}`).Want(t, `{"items": ["...", {"text": "one"}]}`)
+		agent.Call(t, "systemd_logs", `{"contains": "corrupt"}`).Want(t, `{"items": ["...", {"text": "the database is corrupt"}]}`)
+	})
 	t.Run("a restart of the engine does to each container what the plan says", func(t *testing.T) {
 		lab.Sh(t, `image=$(docker inspect -f '{{.Config.Image}}' web); docker rm -f $(docker ps -aq)
 			run() { docker run -d --network none --name $1 --restart $2 $image sh -c "trap 'exit $3' TERM; sleep 1000 & wait"; }
