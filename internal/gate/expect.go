@@ -117,7 +117,7 @@ func (w *work) unexplained(ctx context.Context, before expectation, s *step) str
 		if i := slices.IndexFunc(made, func(o schema.Object) bool { return o.Name == source.Name || slices.Contains(o.Aliases, source.Name) }); i >= 0 {
 			rewritten, was, known = rewritten || made[i].ID != was.ID, made[i], true
 		}
-		if !known {
+		if !known && source.ID != "" { // a file that is not there has no age
 			if why := w.newerThanRequest(ctx, s, source.Name); why != "" {
 				return why
 			}

@@ -38,13 +38,13 @@ func TestAcrossTheLab(t *testing.T) {
 		w.sh(t, `echo "services: {app: {image: '$box', command: idle, network_mode: none}}" | stack anew; cd /opt/stacks/anew; compose up -d --force-recreate 2>&1`)
 		agent.Call(t, "lab_timeline", "").Want(t, `{"items": ["...", {"name": "anew-app-1", "what": "was recreated"}]}`)
 	})
-	t.Run("a damaged log is read on both sides", func(t *testing.T) {
+	t.Run("a damaged log gives its newest lines", func(t *testing.T) {
 		w.sh(t, `run cut $box sh -c 'if test -e /ran; then echo lost; seq 3; else echo before; fi; touch /ran'; docker wait cut
 			head -c 300 /dev/zero >>"$(field cut LogPath)"; docker start cut; docker wait cut`)
-		// The engine reports the damage only some of the time.
+		// Only some of the time does the engine report the damage, or give the lines just before it.
 		for range 5 {
 			agent.Call(t, "docker_logs", `{"container": "cut"}`).
-				Want(t, `{"items": [{"text": "before"}, {"text": "1"}, {"text": "2"}, {"text": "3"}], "skipped": [{"reason": "~damaged"}]}`)
+				Want(t, `{"items": ["...", {"text": "1"}, {"text": "2"}, {"text": "3"}], "skipped": [{"reason": "~damaged"}]}`)
 		}
 	})
 	t.Run("the strictest rule for a stack's members decides a read", func(t *testing.T) {
