@@ -32,7 +32,7 @@ chown nut:nut /run/nut
 for name in desk rack testing; do systemd-run -q -u "ups-$name" /lib/nut/dummy-ups -F -a $name; done
 ups unplugged OL
 until [[ $(echo /run/nut/dummy-ups-{desk,rack,testing} | xargs ls 2>/dev/null | wc -l) == 3 ]]; do sleep 0.1; done
-systemd-run -q -u upsd upsd -F
+systemd-run -q -u ups-server upsd -F
 
 # The lab has no drives, so a script answers for them. It fails a question that would wake one.
 mkdir /etc/drives

@@ -76,8 +76,7 @@ func sandboxed(t *testing.T, lab *rig.Lab) {
 }
 
 func busybox(t *testing.T, lab *rig.Lab) {
-	lab.Sh(t, "mkdir /opt/busybox; for p in stat ls du readlink ip date adjtimex sh unshare mount; do ln -s /bin/busybox /opt/busybox/$p; done")
-	lab.Sh(t, "mkdir /opt/busybox; for p in stat du find readlink ip date adjtimex sh unshare mount; do ln -s /bin/busybox /opt/busybox/$p; done")
+	lab.Sh(t, "mkdir /opt/busybox; for p in stat ls du find readlink ip date adjtimex sh unshare mount; do ln -s /bin/busybox /opt/busybox/$p; done")
 	setup := lab.Setup(rig.Host{})
 	setup.Env = []string{"PATH=/opt/busybox"}
 	agent := rig.Launch(t, setup)
