@@ -20,7 +20,7 @@ func gearProblems(t *testing.T, lab *rig.Lab) {
 	plain := rig.Launch(t, lab.Setup(rig.Host{User: "plain", Keys: "backups: {photos: {restic: /srv/backup/photos}}"}))
 	plain.Call(t, "host_backups", "").Want(t, `{"items": [{"status": "unknown", "problem": null}], "skipped": [{"reason": "~Permission denied"}]}`)
 
-	lab.Sh(t, "rm /usr/local/bin/smartctl; systemctl stop upsd")
+	lab.Sh(t, "rm /usr/local/bin/smartctl; systemctl stop ups-server")
 	agent.Call(t, "host_ups", "").Fails(t, "unavailable: .*no upsd")
 	agent.Call(t, "host_drives", "").Want(t, `{"items": []}`)
 	agent.Call(t, "lab_overview", "").Want(t, `{"items": ["!", {"kind": "ups"}, {"kind": "drive"}]}`)
