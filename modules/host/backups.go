@@ -130,7 +130,8 @@ func backupProblems(ctx context.Context, r reader) (schema.Report, error) {
 			report.Healthy["backups"]++
 		} else if row.Problem != "" {
 			report.Problems = append(report.Problems, schema.Problem{
-				Severity: schema.SeverityWarning, Kind: "backup", Name: row.Name, Facts: row.Problem, Next: []schema.Call{schema.Next("host_backups")},
+				Severity: schema.SeverityWarning, Kind: "backup", Name: row.Name, Facts: row.Problem,
+				Next: append([]schema.Call{schema.Next("host_backups")}, r.BackupLeads(ctx, row.Path, row.Name)...),
 			})
 		}
 	}

@@ -27,6 +27,7 @@ ups() { # NAME STATUS
 ups desk 'OL CHRG'
 ups rack 'OB DISCHRG RB'
 ups testing 'OB CAL'
+echo MODE=standalone >/etc/nut/nut.conf
 mkdir -p /run/nut
 chown nut:nut /run/nut
 for name in desk rack testing; do systemd-run -q -u "ups-$name" /lib/nut/dummy-ups -F -a $name; done

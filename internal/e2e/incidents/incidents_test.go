@@ -159,7 +159,8 @@ func trace(t *testing.T, agent *rig.Agent, row jsontree.Value, words []string) b
 	t.Helper()
 	call := func(lead jsontree.Value) rig.Reply {
 		reply := agent.Finish(t, lead.Get("tool").Text, strings.TrimPrefix(string(lead.Get("args").JSON()), "null"))
-		if reply.IsError && reply.Code() != "timeout" || len(reply.Text) > resultBytes {
+		// A change, such as a refresh of the package lists, works if it is planned.
+		if reply.IsError && reply.Code() != "timeout" && reply.Code() != "approval_required" || len(reply.Text) > resultBytes {
 			t.Errorf("the suggested call %s gives %d bytes: %s", lead.JSON(), len(reply.Text), reply.Text)
 		}
 		return reply
