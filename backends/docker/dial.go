@@ -54,11 +54,28 @@ func (e *Engine) dialAt(ctx context.Context, at *endpoint) (conn net.Conn, err e
 	case err != nil:
 		return nil, schema.Errorf(schema.Unavailable, "Docker at %s can't be reached: %s", at, schema.AsError(err).Message).
 			Hint("Check that the engine runs and listens there")
+	case at.network == "ssh":
+		return relayed{conn, at}, nil
 	case at.certs != nil:
 		return secure(ctx, conn, *at)
 	default:
 		return conn, nil
 	}
+}
+
+// relayed is a connection through the host's docker program, which tells only as it ends why it could not connect.
+type relayed struct {
+	net.Conn
+	at *endpoint
+}
+
+func (r relayed) Read(p []byte) (int, error) {
+	n, err := r.Conn.Read(p)
+	if ended, ok := errors.AsType[*net.OpError](err); ok {
+		said := strings.TrimPrefix(ended.Err.Error(), syscall.ECONNRESET.Error()+": ")
+		err = dialError{r.at.chosen(schema.Errorf(schema.Unavailable, "Docker at %s can't be reached: %s", r.at, schema.Cut(said, 600)))}
+	}
+	return n, err
 }
 
 // search tries the usual sockets. It passes over one that this account may not use, as a rootless

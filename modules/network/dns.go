@@ -95,7 +95,7 @@ func lookUp(ctx context.Context, r reader, in lookupInput) (lookedUp, error) {
 	}
 	best.Skipped = slices.DeleteFunc(s.skipped, func(skip schema.Skipped) bool { return skip == refusal(best) })
 	if best.Server == resolvedStub {
-		best.Note = "This server is systemd-resolved, which also answers from /etc/hosts."
+		best.Note = "This is the address of systemd-resolved, which also answers from /etc/hosts."
 	}
 	return best, nil
 }

@@ -28,7 +28,7 @@ runuser -u ann -- sh -ec 'cd; mkdir -m 755 .ssh; ssh-keygen -q -t ed25519 -N "" 
 	pair=cert=/srv/certs/cert.pem,key=/srv/certs/key.pem
 	context second unix:///run/second.sock; context gone unix:///run/gone.sock
 	context tls tcp://127.0.0.1:2376,ca=/srv/certs/ca.pem,$pair; context unverified tcp://localhost:2376,skip-tls-verify=true,$pair
-	context ssh ssh://bob@far; context socket ssh://bob@far/run/docker.sock' 2>&1`
+	context ssh ssh://bob@far; context dead ssh://far:1; context socket ssh://bob@far/run/docker.sock' 2>&1`
 
 func (w *world) contexts(t *testing.T, launch launcher) {
 	w.sh(t, twoEngines)
@@ -42,6 +42,8 @@ func (w *world) contexts(t *testing.T, launch launcher) {
 			use(name)
 			containers(where).Want(t, want)
 		}
+		use("dead")
+		containers(where).Fails(t, `unavailable: (?s).*onnection refused.*Docker context "dead"`)
 		use("gone")
 		containers(where).Fails(t, `unavailable: .*/run/gone.sock.*Docker context "gone"`)
 		containers(strings.TrimPrefix(where+", docker: /run/docker.sock", ", ")).Want(t, first)
