@@ -88,6 +88,7 @@ func certificates() []contract.Case {
 			{"target": "nas.lab:8446", "problem": "~issuer is not trusted"},
 			{"target": "nas.lab:443", "address": "10.50.0.2", "valid": true, "problem": null, "days_left": 90, "expires": "*", "issuer": "Lab Root"}]}`},
 		{Tool: "tls_check", Name: "for another name", Args: `{"targets": ["10.50.0.2:8443"], "server_name": "other.lab"}`, Want: `{"items": [{"valid": true}]}`},
+		{Tool: "tls_check", Name: "through STARTTLS", Args: `{"targets": ["mail.lab:10432"], "starttls": "postgres"}`, Want: `{"items": [{"valid": true, "starttls": "postgres"}]}`},
 		{Tool: "tls_check", Name: "where there is none", Args: `{"targets": ["nas.lab:81", "nas.lab:22", "nope.lab"]}`, Want: `{"items": [
 			{"valid": null, "error": "connection refused"}, {"error": "the port does not speak TLS"}, {"error": "~no address"}]}`},
 		{Tool: "tls_check", Name: "out of scope", Args: `{"targets": ["nas.lab", "outside.lab"]}`, Fails: `denied`},

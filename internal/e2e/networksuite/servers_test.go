@@ -19,7 +19,6 @@ func (w *world) startTLS(t *testing.T) {
 	for port, protocol := range map[int]string{587: "smtp", 143: "imap", 110: "pop3", 389: "ldap", 10025: "smtp", 10143: "imap", 10021: "ftp"} {
 		check(port, "").Want(t, `{"items": [{"valid": true, "days_left": 90, "starttls": "`+protocol+`"}]}`)
 	}
-	check(10432, "postgres").Want(t, `{"items": [{"valid": true, "starttls": "postgres"}]}`)
 	check(2525, "").Want(t, `{"items": [{"valid": true, "starttls": null}]}`)
 	check(10026, "").Want(t, `{"items": [{"error": "the smtp server does not offer STARTTLS (502)"}]}`)
 	check(3268, "").Want(t, `{"items": [{"error": "the ldap server does not offer STARTTLS"}]}`)
