@@ -49,7 +49,12 @@ type Event struct {
 	Time       time.Time
 	Kind, Name string
 	What       string
+	// Covers is the name under which another module tells the same thing at the same moment, less well.
+	Covers string
 }
+
+// SameMoment is how far apart two reports of one event may be.
+const SameMoment = 10 * time.Second
 
 // Match is something that a name, address or port belongs to.
 type Match struct {

@@ -27,6 +27,7 @@ const Parallel = 16
 // Engine is one host's engine. It connects on first use, and again after a failure.
 type Engine struct {
 	pidModes pidModes
+	kernel   kernelLog
 
 	host machine.Host
 

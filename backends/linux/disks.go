@@ -34,22 +34,38 @@ type Disks struct {
 	// Unmounted are the mount points in fstab that should be mounted, and are not.
 	Unmounted []string
 	Arrays    []Array
+	// Unread are the layers beneath the file systems that could not be looked into.
+	Unread []schema.Skipped
 }
 
-// Disks reads the file systems, software RAID arrays and ZFS pools.
+// Disks reads the file systems, and the arrays and pools beneath them.
 func (h *Host) Disks(ctx context.Context) (Disks, error) {
-	b, err := h.read(ctx, mountinfoFile, "/etc/fstab", "/proc/mdstat", "/proc/spl/kstat/zfs/*/state", "/sys/fs/btrfs/*/label", "/sys/fs/btrfs/*/devinfo/*/missing")
+	b, err := h.read(ctx, append(btrfsFiles(), mountinfoFile, "/etc/fstab", mdstatFile, zfsStateFiles, mapperNames, controllerFiles, ext4ErrorFiles)...)
 	if err = cmp.Or(err, b.need(mountinfoFile)); err != nil {
 		return Disks{}, err
 	}
-	d := Disks{Arrays: slices.Concat(parseMdstat(b.text("/proc/mdstat")), zfsPools(b), btrfsArrays(b))}
+	var d Disks
 	d.Filesystems, d.Hidden = filesystems(b.text(mountinfoFile), b.text("/etc/fstab"))
-	d.Unmounted = h.unmounted(ctx, b.text(mountinfoFile), b.text("/etc/fstab"))
+	md, mdUnread := mdArrays(b)
+	unseen := unseenArrays(b, d.Filesystems)
+	err = schema.All(ctx,
+		func(ctx context.Context) error { return h.measureAll(ctx, d.Filesystems) },
+		func(ctx context.Context) error {
+			d.Unmounted = h.unmounted(ctx, b.text(mountinfoFile), b.text("/etc/fstab"))
+			h.findDead(ctx, b, d.Filesystems)
+			zfs, zfsUnread := h.zfsPools(ctx, b)
+			lvm, lvmUnread := h.lvmArrays(ctx, b)
+			d.Arrays, d.Unread = slices.Concat(md, zfs, btrfsArrays(b), lvm), slices.Concat(mdUnread, zfsUnread, lvmUnread, unseen)
+			return nil
+		})
+	return d, err
+}
 
+func (h *Host) measureAll(ctx context.Context, all []Filesystem) error {
 	// Local file systems share one probe. Each remote one has its own, so that it hangs alone.
 	groups := make([][]*Filesystem, 1)
-	for i := range d.Filesystems {
-		if f := &d.Filesystems[i]; f.Remote() {
+	for i := range all {
+		if f := &all[i]; f.Remote() {
 			groups = append(groups, []*Filesystem{f})
 		} else {
 			groups[0] = append(groups[0], f)
@@ -59,7 +75,7 @@ func (h *Host) Disks(ctx context.Context) (Disks, error) {
 	_, errs := schema.Map(ctx, parallelProbes, groups, func(ctx context.Context, group []*Filesystem) (struct{}, error) {
 		return struct{}{}, h.measure(ctx, group, time.Since(began)+mountPatience > allMountsPatience)
 	})
-	return d, cmp.Or(errs...)
+	return cmp.Or(errs...)
 }
 
 // printUsage prints each mount's block size, its blocks in all, free and available, its inodes in all and

@@ -21,6 +21,13 @@ type Filesystem struct {
 	// Usage is nil if Err says why it could not be read.
 	Usage *Usage
 	Err   error
+	// Dead says why it can no longer be used, if it can't.
+	Dead string
+	// Errors counts those that ext4 has recorded since its last fsck.
+	Errors int
+
+	// number is its device's, as MAJOR:MINOR.
+	number string
 }
 
 // Remote reports whether a server or a program stands behind it, which may never answer.
@@ -33,7 +40,7 @@ func oneOf(word, list string) bool { return slices.Contains(strings.Fields(list)
 // mount is a line of mountinfo.
 type mount struct {
 	Filesystem
-	id, root string
+	root     string
 	writable bool
 	// upper is where an overlay keeps what is written to it.
 	upper string
@@ -61,8 +68,8 @@ func parseMounts(mountinfo string) map[string]mount {
 		if len(own) < 6 || len(super) < 3 {
 			continue
 		}
-		m := mount{id: own[2], root: own[3], writable: hasOption(own[5], "rw"), aborted: hasOption(super[2], "emergency_ro")}
-		m.Filesystem = Filesystem{Mount: unescape(own[4]), Type: super[0], Device: unescape(super[1]), ReadOnly: m.aborted || hasOption(super[2], "ro")}
+		m := mount{root: own[3], writable: hasOption(own[5], "rw"), aborted: hasOption(super[2], "emergency_ro")}
+		m.Filesystem = Filesystem{number: own[2], Mount: unescape(own[4]), Type: super[0], Device: unescape(super[1]), ReadOnly: m.aborted || hasOption(super[2], "ro")}
 		if _, upper, ok := strings.Cut(super[2], ",upperdir="); ok {
 			upper, _, _ = strings.Cut(upper, ",")
 			m.upper = path.Join("/", unescape(upper))
@@ -126,13 +133,13 @@ func filesystems(mountinfo, fstab string) (all []Filesystem, hidden []string) {
 	})
 	index := map[string]int{}
 	for _, m := range stores {
-		if _, seen := index[m.id]; !seen {
-			index[m.id], all = len(all), append(all, m.Filesystem)
+		if _, seen := index[m.number]; !seen {
+			index[m.number], all = len(all), append(all, m.Filesystem)
 		}
 		// When the kernel gives up on a file system, its mounts still say rw.
 		options, inFstab := configured[m.Mount]
 		if m.ReadOnly && (m.writable || m.aborted || inFstab && !hasOption(options, "ro")) {
-			all[index[m.id]].Remounted = true
+			all[index[m.number]].Remounted = true
 		}
 	}
 	schema.Sort(all, func(a, b Filesystem) int { return strings.Compare(a.Mount, b.Mount) })

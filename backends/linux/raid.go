@@ -2,20 +2,29 @@ package linux
 
 import (
 	"cmp"
-	"fmt"
-	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+
+	"labhand/schema"
 )
 
-// Array is a software RAID array, a ZFS pool, or a btrfs on several devices.
+const mdstatFile, controllerFiles = "/proc/mdstat", "/sys/class/scsi_host/*/proc_name"
+
+// Array is a layer beneath file systems: a software RAID array, a ZFS or thin pool, or the devices of a btrfs.
 type Array struct {
 	Name, Kind, State string
 	Healthy           bool
 	Failed            []string
 	// Activity is a rebuild or a check that is under way.
 	Activity string
+	// Errors are those that it has counted. They stay until they are cleared, and it may be whole all the same.
+	Errors string
+	// Usage is set for a pool, which can be full while its file systems are not.
+	Usage *Usage
+	// MetadataPercent is how full a thin pool's metadata is.
+	MetadataPercent *float64
 }
 
 var (
@@ -63,29 +72,59 @@ func mdArray(words []string) Array {
 	return a
 }
 
-func zfsPools(b batch) []Array {
-	var pools []Array
-	for _, dir := range b.dirs("/proc/spl/kstat/zfs/*/state") {
-		state := strings.ToLower(b.text(dir + "/state"))
-		pools = append(pools, Array{Name: path.Base(dir), Kind: "zfs", State: cmp.Or(state, "unknown"), Healthy: state == "online"})
+// unraidArray reads Unraid's /proc/mdstat, which has lines of key=value.
+func unraidArray(text string) Array {
+	a := Array{Name: "unraid", Kind: "unraid", State: strings.ToLower(value(text, "mdState="))}
+	var errors []string
+	for line := range strings.Lines(text) {
+		key, status, _ := strings.Cut(strings.TrimSpace(line), "=")
+		slot, isSlot := strings.CutPrefix(key, "rdevStatus.")
+		if !isSlot {
+			continue
+		}
+		name := cmp.Or(map[string]string{"0": "parity", "29": "parity2"}[slot], "disk"+slot)
+		if device := value(text, "rdevName."+slot+"="); device != "" {
+			name += " (" + device + ")"
+		}
+		// An unused parity slot is disabled too, but has never had a disk.
+		if status != "DISK_OK" && status != "DISK_NP" && (status != "DISK_NP_DSBL" || value(text, "diskId."+slot+"=") != "") {
+			a.Failed = append(a.Failed, name)
+		} else if n := number(value(text, "rdevNumErrors."+slot+"=")); n != nil && *n > 0 {
+			errors = append(errors, schema.Count(int(*n), "error")+" on "+name)
+		}
 	}
-	return pools
+	if a.Healthy, a.Errors = a.State == "started" && len(a.Failed) == 0, strings.Join(errors, ", "); a.State == "started" && !a.Healthy {
+		a.State = "degraded"
+	}
+	return a
 }
 
-func btrfsArrays(b batch) []Array {
-	var arrays []Array
-	for _, dir := range b.dirs("/sys/fs/btrfs/*/label") {
-		devices := b.dirs(dir + "/devinfo/*/missing")
-		a := Array{Name: cmp.Or(b.text(dir+"/label"), path.Base(dir)), Kind: "btrfs", State: fmt.Sprintf("all %d devices present", len(devices)), Healthy: true}
-		for _, device := range devices {
-			if b.text(device+"/missing") == "1" {
-				a.Failed, a.Healthy = append(a.Failed, "devid "+path.Base(device)), false
-				a.State = fmt.Sprintf("degraded, %d of %d devices", len(devices)-len(a.Failed), len(devices))
-			}
-		}
-		if len(devices) > 1 {
-			arrays = append(arrays, a)
+// mdArrays reads /proc/mdstat, which a host without the md driver does not have.
+func mdArrays(b batch) (arrays []Array, unread []schema.Skipped) {
+	switch file, exists := b.byPath[mdstatFile]; {
+	case !exists:
+		return nil, nil
+	case file.Err != nil:
+		return nil, []schema.Skipped{schema.Skip("RAID arrays", file.Err)}
+	case value(b.text(mdstatFile), "mdState=") != "":
+		return []Array{unraidArray(b.text(mdstatFile))}, nil
+	case strings.HasPrefix(b.text(mdstatFile), "Personalities"):
+		return parseMdstat(b.text(mdstatFile)), nil
+	}
+	return nil, []schema.Skipped{{Source: "RAID arrays", Reason: mdstatFile + " has a format that labhand does not know."}}
+}
+
+// unseenArrays names the storage layers whose health takes their maker's own program.
+func unseenArrays(b batch, mounted []Filesystem) (unread []schema.Skipped) {
+	for _, dir := range b.dirs(controllerFiles) {
+		if driver := b.text(dir + "/proc_name"); oneOf(driver, "megaraid_sas hpsa aacraid smartpqi arcmsr 3w-9xxx 3w-sas") {
+			unread = append(unread, schema.Skipped{Source: "the arrays of the " + driver + " controller", Reason: "labhand can't see behind a RAID controller."})
 		}
 	}
-	return arrays
+	for _, f := range mounted {
+		if f.Type == "bcachefs" && strings.Contains(f.Device, ":") {
+			unread = append(unread, schema.Skipped{Source: "the devices of " + f.Mount, Reason: "labhand can't read the state of a bcachefs."})
+		}
+	}
+	return slices.Compact(unread)
 }

@@ -43,6 +43,6 @@ func (h *Host) hiddenBelow(ctx context.Context, dir string) ([]string, error) {
 		return nil, schema.Errorf(schema.Denied, "%s can't be measured: %s", own.Mount, WhyHidden)
 	}
 	return schema.Where(slices.Sorted(maps.Keys(mounts)), func(point string) bool {
-		return mounts[point].standsIn() && below(point, strings.TrimSuffix(dir, "/")) && mountOf(mounts, path.Dir(point)).id == own.id
+		return mounts[point].standsIn() && below(point, strings.TrimSuffix(dir, "/")) && mountOf(mounts, path.Dir(point)).number == own.number
 	}), nil
 }

@@ -82,9 +82,9 @@ func pathBelow(mounts map[string]mount, dir string, seen mount, file string) str
 	own := mountOf(mounts, dir)
 	rest := path.Join("/", strings.TrimPrefix(file, seen.Mount))
 	switch inside := path.Join(unescape(seen.root), rest); {
-	case seen.id == own.id && (own.root == "/" || below(inside, unescape(own.root))):
+	case seen.number == own.number && (own.root == "/" || below(inside, unescape(own.root))):
 		file = path.Join(own.Mount, strings.TrimPrefix(inside, unescape(own.root)))
-	case seen.upper != "" && mountOf(mounts, seen.upper).id == own.id:
+	case seen.upper != "" && mountOf(mounts, seen.upper).number == own.number:
 		file = path.Join(seen.upper, inside)
 	default:
 		return ""
@@ -138,8 +138,8 @@ func (h *Host) CoveredDirs(ctx context.Context, dir string) ([]Child, error) {
 	for _, point := range slices.Sorted(maps.Keys(mounts)) {
 		m := mounts[point]
 		// A sandbox mounts directories on themselves, which hides nothing.
-		itself := m.id == own.id && path.Join(own.root, strings.TrimPrefix(point, own.Mount)) == m.root
-		if point != dir && below(point, top) && mountOf(mounts, path.Dir(point)).id == own.id && (m.stores() || m.Type == "autofs") && !itself && !m.standsIn() {
+		itself := m.number == own.number && path.Join(own.root, strings.TrimPrefix(point, own.Mount)) == m.root
+		if point != dir && below(point, top) && mountOf(mounts, path.Dir(point)).number == own.number && (m.stores() || m.Type == "autofs") && !itself && !m.standsIn() {
 			covered, argv = append(covered, Child{Name: point}), append(argv, strings.TrimPrefix(point, top))
 		}
 	}

@@ -110,7 +110,7 @@ func (t *target) call(ctx context.Context, tool *schema.Tool, arguments jsontree
 	}
 	if e := reply.Err; e != nil {
 		// A row may be gone by now, or be of a kind that the tool is not for.
-		if e.Code == schema.Conflict || e.Code == schema.NotFound || strings.HasPrefix(e.Message, schema.ErrLeftOut.Error()) {
+		if e.Code == schema.Conflict || e.Code == schema.NotFound || schema.IsAbsent(e) || strings.HasPrefix(e.Message, schema.ErrLeftOut.Error()) {
 			return outcome{item: t.item(Skipped, tool.Name, e.Reason())}, false
 		}
 		if e.Code == schema.Denied && t.narrowed {

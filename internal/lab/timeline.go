@@ -57,7 +57,7 @@ func timeline(ctx context.Context, _ *config.Config, in timelineInput) (timeline
 	}
 	events = append(events, ownChanges(ctx, in.Window, all)...)
 	for _, f := range all.Findings {
-		for _, e := range f.Events {
+		for _, e := range schema.Where(f.Events, func(e schema.Event) bool { return !covered(all, f, e) }) {
 			events = append(events, event{Time: e.Time, Place: f.Place, Kind: e.Kind, Name: schema.Text(ctx, e.Name), What: schema.Text(ctx, e.What)})
 		}
 	}
@@ -66,6 +66,15 @@ func timeline(ctx context.Context, _ *config.Config, in timelineInput) (timeline
 	})
 	schema.Sort(events, func(a, b event) int { return b.Time.Compare(a.Time) })
 	return timelineResult{schema.List(events, all.Skipped()...), in.Since, note}, blind
+}
+
+// covered reports whether another module of the same target tells an event better.
+func covered(all *look.Gathered, own look.Finding, e schema.Event) bool {
+	return slices.ContainsFunc(all.Findings, func(f look.Finding) bool {
+		return f.Source != own.Source && f.Target.Name == own.Target.Name && slices.ContainsFunc(f.Events, func(other schema.Event) bool {
+			return other.Covers == e.Name && other.Time.Sub(e.Time).Abs() < schema.SameMoment
+		})
+	})
 }
 
 // ownChanges reads from the audit log what labhand has changed, in the modules that the caller sees.

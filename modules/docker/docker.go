@@ -42,6 +42,7 @@ type reader interface {
 	DiskUsage(ctx context.Context, onlyCache bool) (client.DiskUsageResult, error)
 	Published(ctx context.Context, tag reference.NamedTagged, local []string) (digests []string, err error)
 	Tags(ctx context.Context, image reference.Named) ([]string, error)
+	Ending(ctx context.Context, c container.InspectResponse) docker.Ending
 	Shutdowns(ctx context.Context) []schema.Window
 	Unlimited(ctx context.Context) map[string]bool
 	LogSizes(ctx context.Context) (map[string]int64, error)

@@ -78,7 +78,7 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 	redactor, clean, host := schema.RedactorOf(ctx).WithEnv(c.Config.Env), redactorFor(ctx, c), c.HostConfig
 	d := containerDetail{
 		Name: c.Name, ID: shortID(c.ID), Image: imageName(c.Config.Image), Stack: c.Config.Labels[stackLabel], Service: c.Config.Labels[serviceLabel],
-		status: fullStatus(ctx, r, c), OOMKilled: c.State.OOMKilled, Error: clean(c.State.Error),
+		status: fullStatus(ctx, r, c), OOMKilled: r.Ending(ctx, c).OOM, Error: clean(c.State.Error),
 		RestartCount: c.RestartCount, RestartPolicy: restartPolicy(host.RestartPolicy),
 		Created: timeOf(c.Created), Started: timeOf(c.State.StartedAt), Finished: timeOf(c.State.FinishedAt), HealthLog: healthLog(c, clean),
 		MemoryLimitMB: schema.MB(host.Memory), CPULimit: float64(host.NanoCPUs) / 1e9,

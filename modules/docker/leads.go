@@ -60,7 +60,7 @@ func inspectLeads(ctx context.Context, r reader, c container.InspectResponse, d 
 
 // logLeads follows what a container's newest lines complain of.
 func logLeads(ctx context.Context, r reader, c container.InspectResponse, rows []logRow) schema.Leads {
-	s := statusOf(ctx, c, r.Now())
+	s := statusOf(ctx, r, c)
 	var lines []string
 	var troubles []leads.Trouble
 	for _, row := range rows[max(0, len(rows)-leads.RecentLines):] {

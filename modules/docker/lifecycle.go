@@ -155,7 +155,7 @@ func start(ctx context.Context, e backend, s subject) (containerChange, error) {
 	if err != nil {
 		return containerChange{}, schema.Unsent(err)
 	}
-	switch before := statusOf(ctx, c, e.Now()); before.State {
+	switch before := statusOf(ctx, e, c); before.State {
 	case "running", "restarting":
 		return containerChange{Name: s.name, status: before}, nil
 	case "paused":
@@ -198,7 +198,7 @@ func stop(ctx context.Context, e backend, s subject) (containerChange, error) {
 	if c, err = e.Inspect(ctx, s.id); err != nil {
 		return containerChange{}, err
 	}
-	after := statusOf(ctx, c, e.Now())
+	after := statusOf(ctx, e, c)
 	if after.isUp() {
 		return containerChange{}, schema.Errorf(schema.Failed, "%s was stopped, but is %s again: something else starts it", s.name, after.State)
 	}
@@ -225,12 +225,12 @@ func settle(ctx context.Context, r reader, s subject, restarts int) (containerCh
 		if err != nil {
 			return containerChange{}, fmt.Errorf("%s was started, but then: %w", s.name, err)
 		}
-		now := statusOf(ctx, c, r.Now())
+		now := statusOf(ctx, r, c)
 		switch {
 		case now.State == "exited" && c.State.ExitCode == 0:
 			return containerChange{Changed: true, Name: s.name, status: now}, nil
 		case now.State != "running":
-			return containerChange{}, didNotHold(ctx, r, c, "%s started and died: %s", s.name, ending(c))
+			return containerChange{}, didNotHold(ctx, r, c, "%s started and died: %s", s.name, ending(ctx, r, c))
 		case c.RestartCount > restarts:
 			return containerChange{}, didNotHold(ctx, r, c, "%s started and died, and the engine keeps restarting it", s.name)
 		case now.Health == "unhealthy":

@@ -242,7 +242,7 @@ func (u recreation) up(ctx context.Context, e backend) (result stackUpdated, err
 func (u recreation) firstDeath(ctx context.Context, r reader, now stack) error {
 	for _, listed := range schema.Where(now.members, func(c container.Summary) bool { return !among(u.members, c.ID) }) {
 		if c, err := r.Inspect(ctx, listed.ID); err == nil && c.State.ExitCode != 0 && c.State.Error == "" {
-			return didNotHold(ctx, r, c, "%s started and died: %s", nameOf(listed), ending(c))
+			return didNotHold(ctx, r, c, "%s started and died: %s", nameOf(listed), ending(ctx, r, c))
 		}
 	}
 	return nil

@@ -193,8 +193,8 @@ func awaitJob(ctx context.Context, r reader, s subject) (status, error) {
 		if err != nil {
 			return status{}, err
 		}
-		if now := statusOf(ctx, c, r.Now()); now.State != "running" && c.State.ExitCode != 0 {
-			return now, didNotHold(ctx, r, c, "%s failed: %s", s.name, ending(c))
+		if now := statusOf(ctx, r, c); now.State != "running" && c.State.ExitCode != 0 {
+			return now, didNotHold(ctx, r, c, "%s failed: %s", s.name, ending(ctx, r, c))
 		} else if now.State != "running" {
 			return now, nil
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
+	"labhand/backends/docker"
 	"labhand/schema"
 )
 
@@ -35,6 +36,7 @@ type status struct {
 	// unread is set if the container could not be inspected, so Problem may be missing.
 	unread            bool
 	started, finished time.Time
+	end               docker.Ending
 }
 
 func (s status) with(severity schema.Severity, format string, args ...any) status {
@@ -50,10 +52,14 @@ func isUp(c container.Summary) bool { return isUpState(c.State) }
 
 func isUpState(state container.ContainerState) bool { return status{State: string(state)}.isUp() }
 
-// statusOf judges a container by its full description.
-func statusOf(ctx context.Context, c container.InspectResponse, now time.Time) status {
+// statusOf judges a container by its full description, and by what its host knows of its end.
+func statusOf(ctx context.Context, r reader, c container.InspectResponse) status {
+	return judge(ctx, c, r.Ending(ctx, c), r.Now())
+}
+
+func judge(ctx context.Context, c container.InspectResponse, end docker.Ending, now time.Time) status {
 	state := c.State
-	s := status{State: string(state.Status), started: timeOf(state.StartedAt), finished: timeOf(state.FinishedAt)}
+	s := status{State: string(state.Status), started: timeOf(state.StartedAt), finished: timeOf(state.FinishedAt), end: end}
 	if s.State == "exited" || s.State == "restarting" {
 		s.ExitCode = new(state.ExitCode)
 	}
@@ -64,7 +70,7 @@ func statusOf(ctx context.Context, c container.InspectResponse, now time.Time) s
 	uptime, restarts := now.Sub(s.started), schema.Count(c.RestartCount, "restart")
 	switch {
 	case s.State == "restarting":
-		return s.with(schema.SeverityCritical, "restart loop, %s, %s", restarts, ending(c))
+		return s.with(schema.SeverityCritical, "restart loop, %s, %s", restarts, endingText(c, end))
 	case s.State == "running" && c.RestartCount >= loopRestarts && uptime < loopUptime:
 		return s.with(schema.SeverityCritical, "restart loop, %s", restarts)
 	case s.Health == "unhealthy":
@@ -85,21 +91,29 @@ func statusOf(ctx context.Context, c container.InspectResponse, now time.Time) s
 		return s.with(severity, "failed to start: %s", schema.Cut(rootCause(redactorFor(ctx, c)(state.Error)), 120))
 	case s.State == "created", state.ExitCode == 0:
 		return s
-	case state.OOMKilled && state.ExitCode != 143:
-		return s.with(severity, "%s", ending(c))
+	case end.WithHost:
+		return s.with(severity, "went down with the host, and has no restart policy that brings it back")
+	case end.OOM && state.ExitCode != 143:
+		return s.with(severity, "%s", endingText(c, end))
 	case stoppedOnPurpose(c):
 		return s
 	}
 	s.crashed = true
-	return s.with(severity, "crashed, %s", ending(c))
+	return s.with(severity, "crashed, %s", endingText(c, end))
 }
 
 // ending says how the last run ended. Exit code 137 alone is any SIGKILL, such as a slow stop's.
-func ending(c container.InspectResponse) string {
+func ending(ctx context.Context, r reader, c container.InspectResponse) string {
+	return endingText(c, r.Ending(ctx, c))
+}
+
+func endingText(c container.InspectResponse, end docker.Ending) string {
 	switch {
-	case c.State.OOMKilled && c.HostConfig.Memory > 0:
+	case end.HostOOM:
+		return "OOM-killed when the host ran out of memory"
+	case end.OOM && c.HostConfig.Memory > 0:
 		return fmt.Sprintf("OOM-killed at its %v MB limit", schema.MB(c.HostConfig.Memory))
-	case c.State.OOMKilled:
+	case end.OOM:
 		return "OOM-killed, with no limit of its own"
 	default:
 		return fmt.Sprintf("exit code %d", c.State.ExitCode)

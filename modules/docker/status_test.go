@@ -8,6 +8,7 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
+	"labhand/backends/docker"
 	"labhand/schema"
 )
 
@@ -40,9 +41,9 @@ func TestWhatCountsAsAProblem(t *testing.T) {
 	} {
 		c.state.StartedAt = now.Add(-c.age).Format(time.RFC3339Nano)
 		c.state.FinishedAt = c.state.StartedAt
-		got := statusOf(t.Context(), container.InspectResponse{
+		got := judge(t.Context(), container.InspectResponse{
 			State: &c.state, RestartCount: c.restarts, Config: &container.Config{}, HostConfig: &container.HostConfig{RestartPolicy: container.RestartPolicy{Name: c.policy}},
-		}, now)
+		}, docker.Ending{OOM: c.state.OOMKilled}, now)
 		if got.Problem != c.problem || got.severity != c.severity {
 			t.Errorf("%s is %q (%s), want %q (%s)", c.name, got.Problem, got.severity, c.problem, c.severity)
 		}

@@ -40,7 +40,7 @@ func statusesOf(ctx context.Context, r reader, list []container.Summary) ([]stat
 	_, errs := schema.Map(ctx, docker.Parallel, doubtful, func(ctx context.Context, i int) (struct{}, error) {
 		c, err := r.Inspect(ctx, list[i].ID)
 		if err == nil {
-			statuses[i], err = withNetwork(ctx, r, c, statusOf(ctx, c, r.Now()))
+			statuses[i], err = withNetwork(ctx, r, c, statusOf(ctx, r, c))
 		}
 		return struct{}{}, err
 	})
@@ -76,7 +76,7 @@ func excuseOldTasks(list []container.Summary, statuses []status, now time.Time) 
 
 // fullStatus is statusOf for one container, agreeing with statusesOf.
 func fullStatus(ctx context.Context, r reader, c container.InspectResponse) status {
-	statuses := []status{statusOf(ctx, c, r.Now())}
+	statuses := []status{statusOf(ctx, r, c)}
 	excuseStopped(ctx, r, []string{c.ID}, statuses)
 	s, _ := withNetwork(ctx, r, c, statuses[0]) // the rest holds without it
 	return s

@@ -1,9 +1,11 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -43,6 +45,8 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 		what := tell(row, causes)
 		if what == wasStopped && isReplaced(row, h.rows[i:]) {
 			what = "was recreated"
+		} else if row.Action == "die" && strings.HasPrefix(what, "exited with code 137") {
+			what = cmp.Or(missedKill(ctx, r, row), what)
 		}
 		if what == "" || !window.Holds(row.Time) {
 			continue
@@ -55,7 +59,7 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 			s.index, s.first = len(report.Events), row.Time
 			report.Events = append(report.Events, schema.Event{})
 		}
-		repeats[key], report.Events[s.index] = s, schema.Event{Time: row.Time, Kind: "container", Name: row.Name, What: what}
+		repeats[key], report.Events[s.index] = s, schema.Event{Time: row.Time, Kind: "container", Name: row.Name, What: what, Covers: docker.Scope(row.event.Actor.ID)}
 	}
 	return report, nil
 }
@@ -68,6 +72,15 @@ func isReplaced(death eventRow, later []eventRow) bool {
 		return row.Kind == "container" && row.Name == death.Name && row.Action == "start"
 	})
 	return i >= 0 && later[i].event.Actor.ID != death.event.Actor.ID && later[i].Time.Sub(death.Time) < stopGrace
+}
+
+// missedKill words a container's last death, if that was an OOM kill of which the engine has no event.
+func missedKill(ctx context.Context, r reader, death eventRow) string {
+	c, err := r.Inspect(ctx, death.event.Actor.ID)
+	if err != nil || timeOf(c.State.FinishedAt).Sub(death.Time).Abs() > schema.SameMoment || !r.Ending(ctx, c).OOM {
+		return ""
+	}
+	return "was " + ending(ctx, r, c)
 }
 
 // tell words an event for the timeline. causes holds what is about to end each container.
@@ -108,8 +121,8 @@ func lastDeaths(ctx context.Context, r reader, list []container.Summary, h *hist
 		if err != nil {
 			return schema.Event{}, err
 		}
-		death := schema.Event{Time: timeOf(c.State.FinishedAt), Kind: "container", Name: nameOf(listed), What: fmt.Sprintf("exited with code %d", c.State.ExitCode)}
-		if s := statusOf(ctx, c, r.Now()); s.Problem != "" && !s.crashed {
+		death := schema.Event{Time: timeOf(c.State.FinishedAt), Kind: "container", Name: nameOf(listed), What: fmt.Sprintf("exited with code %d", c.State.ExitCode), Covers: docker.Scope(c.ID)}
+		if s := statusOf(ctx, r, c); s.Problem != "" && !s.crashed {
 			death.What = s.Problem
 		} else if r.StoppedByUser(ctx, c.ID) {
 			death.What = wasStopped

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"labhand/backends/linux"
 	"labhand/backends/systemd"
@@ -30,19 +30,12 @@ type filesystemRow struct {
 	Problem           string   `json:"problem,omitempty"`
 
 	severity schema.Severity
-}
-
-type arrayRow struct {
-	Name          string   `json:"name"`
-	Type          string   `json:"type"`
-	State         string   `json:"state"`
-	FailedDevices []string `json:"failed_devices,omitempty"`
-	Activity      string   `json:"activity,omitempty"`
+	damaged  bool
 }
 
 type diskList struct {
 	schema.Page[filesystemRow]
-	Arrays     []arrayRow `json:"arrays,omitempty" help:"Software RAID arrays and ZFS pools"`
+	Arrays     []arrayRow `json:"arrays,omitempty" help:"Software RAID arrays, and ZFS and thin pools"`
 	NotMounted []string   `json:"not_mounted,omitempty" help:"In fstab, and neither noauto nor an automount"`
 	schema.Leads
 }
@@ -50,9 +43,7 @@ type diskList struct {
 func listDisks(ctx context.Context, r reader, _ struct{}) (diskList, error) {
 	disks, err := r.Disks(ctx)
 	list := diskList{Page: filesystemRows(ctx, disks)}
-	for _, a := range disks.Arrays {
-		list.Arrays = append(list.Arrays, arrayRow{a.Name, a.Kind, a.State, a.Failed, a.Activity})
-	}
+	list.Arrays = schema.Each(disks.Arrays, judgeArray)
 	var calls []schema.Call
 	for _, severity := range []schema.Severity{schema.SeverityCritical, schema.SeverityWarning} {
 		for _, row := range list.Items {
@@ -64,13 +55,16 @@ func listDisks(ctx context.Context, r reader, _ struct{}) (diskList, error) {
 	for _, point := range disks.Unmounted {
 		list.NotMounted, calls = append(list.NotMounted, schema.Text(ctx, point)), append(calls, r.MountLeads(ctx, point)...)
 	}
+	if slices.ContainsFunc(disks.Arrays, func(a linux.Array) bool { return len(a.Failed) > 0 || a.Errors != "" }) {
+		calls = append(calls, kernelLog(), schema.Next("host_drives"))
+	}
 	list.Leads = schema.Suggest(ctx, calls...)
 	return list, err
 }
 
 // next is the call that tells most about a file system with a problem.
 func (row filesystemRow) next() schema.Call {
-	if row.ReadOnly || row.SizeGB == nil {
+	if row.ReadOnly || row.SizeGB == nil || row.damaged {
 		return kernelLog()
 	}
 	return schema.Next("host_dir_sizes", "path", row.Mount)
@@ -87,7 +81,7 @@ func (b backend) MountLeads(ctx context.Context, point string) []schema.Call {
 
 func filesystemRows(ctx context.Context, disks linux.Disks) (page schema.Page[filesystemRow]) {
 	for _, f := range disks.Filesystems {
-		row := filesystemRow{Mount: schema.Text(ctx, f.Mount), Type: f.Type, ReadOnly: f.ReadOnly}
+		row := filesystemRow{Mount: schema.Text(ctx, f.Mount), Type: f.Type, ReadOnly: f.ReadOnly, damaged: f.Dead != "" || f.Errors > 0}
 		if f.Device != f.Type {
 			row.Device = schema.Cut(schema.Text(ctx, f.Device), 80)
 		}
@@ -103,46 +97,49 @@ func filesystemRows(ctx context.Context, disks linux.Disks) (page schema.Page[fi
 		row.severity, row.Problem = diagnoseFilesystem(f, row)
 		page.Items = append(page.Items, row)
 	}
+	page.Skipped = append(page.Skipped, disks.Unread...)
 	for _, mount := range disks.Hidden {
 		page.Skipped = append(page.Skipped, schema.Skipped{Source: mount, Reason: linux.WhyHidden + "."})
 	}
 	return page
 }
 
+func atLeast(percent *float64, bound float64) bool { return percent != nil && *percent >= bound }
+
 func diagnoseFilesystem(f linux.Filesystem, row filesystemRow) (schema.Severity, string) {
-	atLeast := func(percent *float64, bound float64) bool { return percent != nil && *percent >= bound }
 	switch {
 	case errors.Is(f.Err, linux.ErrHung):
 		return schema.SeverityCritical, "the " + f.Type + " mount does not answer"
-	case f.Err != nil && broken(f.Err):
+	case f.Dead != "":
+		return schema.SeverityCritical, "the " + f.Type + " mount is dead: " + f.Dead
+	case f.Err != nil && linux.IsBroken(f.Err):
 		return schema.SeverityCritical, "the " + f.Type + " mount is broken: " + f.Err.Error()
 	case f.Remounted:
 		return schema.SeverityCritical, "has become read-only"
 	case f.Usage == nil || f.ReadOnly:
 		return "", ""
-	case atLeast(row.UsedPercent, criticalPercent) && f.Usage.Available < criticalBytes:
-		return schema.SeverityCritical, fullness(f, row)
-	case f.Usage.Inodes > 0 && f.Usage.InodesFree == 0:
+	}
+	switch severity, full := fullness(f.Usage); {
+	case severity != schema.SeverityCritical && f.Usage.Inodes > 0 && f.Usage.InodesFree == 0:
 		return schema.SeverityCritical, "out of inodes, so no file can be created"
-	case atLeast(row.UsedPercent, warnPercent) && f.Usage.Available < warnBytes:
-		return schema.SeverityWarning, fullness(f, row)
-	case atLeast(row.InodesUsedPercent, warnInodesPercent):
+	case severity != schema.SeverityCritical && f.Errors > 0:
+		return schema.SeverityWarning, "has recorded " + schema.Count(f.Errors, "error") + ", and needs fsck"
+	case severity == "" && atLeast(row.InodesUsedPercent, warnInodesPercent):
 		return schema.SeverityWarning, fmt.Sprintf("%v%% of its inodes are used", *row.InodesUsedPercent)
 	default:
+		return severity, full
+	}
+}
+
+func fullness(u *linux.Usage) (schema.Severity, string) {
+	percent, severity := schema.Percent(u.Used, u.Used+u.Available), schema.SeverityWarning
+	if atLeast(percent, criticalPercent) && u.Available < criticalBytes {
+		severity = schema.SeverityCritical
+	} else if !atLeast(percent, warnPercent) || u.Available >= warnBytes {
 		return "", ""
 	}
-}
-
-// broken tells a mount's own faults from a mere lack of permission. glibc and musl word them differently.
-func broken(err error) bool {
-	text := err.Error()
-	return strings.Contains(text, "stale") || strings.Contains(text, "not connected") || strings.Contains(text, "host is down") ||
-		strings.Contains(text, "input/output error") || strings.Contains(text, "i/o error")
-}
-
-func fullness(f linux.Filesystem, row filesystemRow) string {
-	if f.Usage.Available < 1<<30 {
-		return fmt.Sprintf("%v%% full, %v MB free", *row.UsedPercent, schema.MB(f.Usage.Available))
+	if u.Available < 1<<30 {
+		return severity, fmt.Sprintf("%v%% full, %v MB free", *percent, schema.MB(u.Available))
 	}
-	return fmt.Sprintf("%v%% full, %v GB free", *row.UsedPercent, *row.FreeGB)
+	return severity, fmt.Sprintf("%v%% full, %v GB free", *percent, schema.GB(u.Available))
 }

@@ -31,6 +31,7 @@ type reader interface {
 	ContainerNames(ctx context.Context) map[string]string
 	Hosted(ctx context.Context) (hosted.Engine, error)
 	Services(ctx context.Context) ([]schema.Effect, error)
+	Blockers(ctx context.Context) string
 	Sockets(ctx context.Context) ([]linux.Listener, error)
 	Accounts(ctx context.Context) ([]linux.Account, error)
 	BusySeconds(ctx context.Context) (float64, error)

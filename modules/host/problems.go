@@ -25,17 +25,13 @@ func diskProblems(ctx context.Context, r reader) (schema.Report, error) {
 	rows := filesystemRows(ctx, disks)
 	report := schema.Report{Healthy: map[string]int{}}
 	explained := map[string]bool{}
-	for _, a := range disks.Arrays {
-		if a.Healthy {
+	for _, a := range schema.Each(disks.Arrays, judgeArray) {
+		if a.Problem == "" {
 			report.Healthy["arrays"]++
 			continue
 		}
-		facts := a.Kind + " " + a.State
-		if len(a.Failed) > 0 {
-			facts += ", failed: " + strings.Join(a.Failed, " ")
-		}
 		report.Problems = append(report.Problems, schema.Problem{
-			Severity: schema.SeverityCritical, Kind: "array", Name: a.Name, Facts: strings.TrimSuffix(facts+", "+a.Activity, ", "),
+			Severity: a.severity, Kind: "array", Name: a.Name, Facts: strings.TrimSuffix(a.Type+" "+a.Problem+", "+a.Activity, ", "),
 			Next: []schema.Call{schema.Next("host_disks"), kernelLog()},
 		})
 	}

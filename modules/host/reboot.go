@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -37,6 +38,9 @@ func planReboot(ctx context.Context, r reader, _ struct{}) (schema.Plan[string],
 		Objects: []schema.Object{objectOf(ctx, id)},
 		Stops:   true, Data: id.Hostname,
 	}
+	if blockers := r.Blockers(ctx); blockers != "" {
+		plan.Summary += ". The host may refuse, since a shutdown is blocked by " + blockers
+	}
 	services, err := r.Services(ctx)
 	if err != nil && !schema.IsAbsent(err) {
 		plan.Unseen = append(plan.Unseen, "systemd could not be asked, so the services that stop are not listed, and no rule has judged them.")
@@ -54,7 +58,22 @@ func planReboot(ctx context.Context, r reader, _ struct{}) (schema.Plan[string],
 }
 
 func reboot(ctx context.Context, b backend, hostname string) (rebooting, error) {
-	return rebooting{true, hostname, "rebooting"}, b.Reboot(ctx)
+	err := b.Reboot(ctx)
+	if schema.Is(err, schema.Denied) || schema.Is(err, schema.Failed) {
+		if blockers := b.Blockers(ctx); blockers != "" {
+			err = schema.Errorf(schema.Conflict, "the host refuses, since a shutdown is blocked by %s", blockers).Hint("Wait for that to end")
+		}
+	}
+	return rebooting{true, hostname, "rebooting"}, err
+}
+
+// Blockers names the programs that hold a lock against a shutdown.
+func (b backend) Blockers(ctx context.Context) string {
+	locks, _ := b.units.ShutdownInhibitors(ctx) // without logind there are none
+	names := schema.Each(locks, func(lock systemd.Inhibitor) string {
+		return fmt.Sprintf("%q (%q)", schema.Cut(schema.Text(ctx, lock.Who), 60), schema.Cut(schema.Text(ctx, lock.Why), 100))
+	})
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
 }
 
 // Hosted lists the containers that run.

@@ -37,6 +37,12 @@ func surveyDisks(ctx context.Context, r reader) (schema.Report, error) {
 			})
 		}
 	}
+	for _, pool := range schema.Where(disks.Arrays, func(a linux.Array) bool { return a.Usage != nil }) {
+		report.Samples = append(report.Samples, schema.Sample{
+			Kind: "disk", Object: schema.Object{Name: pool.Name}, Metric: schema.DiskUsedGB, Value: float64(pool.Usage.Used) / gb, Capacity: float64(pool.Usage.Size) / gb,
+			Next: []schema.Call{schema.Next("host_disks")},
+		})
+	}
 	return report, err
 }
 

@@ -1,6 +1,7 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -15,6 +16,11 @@ import (
 const sameEpisode = 10 * time.Minute
 
 var kernelKill = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`Killed process \d+ \((.*?)\) `) })
+
+// diskError finds the device in what block drivers, ext4, XFS, btrfs, f2fs and md log of a fault.
+var diskError = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`error,? (?:on )?dev (\S+?),|^(?:EXT4-fs|BTRFS|F2FS-fs):? (?:error|critical) \(device ([\w-]+)|^(?:XFS|EXT4-fs) \(([\w-]+)\): |: Disk failure on ([\w-]+)`)
+})
 
 func events(ctx context.Context, r reader, window schema.Window) (schema.Report, error) {
 	var (
@@ -51,22 +57,30 @@ func failureEvents(entries []systemd.Entry) []schema.Event {
 	}
 	var episodes []*episode
 	latest := map[schema.Event]*episode{}
+	var unitKill time.Time
 	for _, entry := range entries {
 		event := eventOf(entry)
-		if event.Name == "" {
-			continue
+		if entry.MessageID == systemd.MessageUnitOOM {
+			unitKill = entry.Time
+		}
+		if event.Name == "" || event.Kind == "process" && unitKill.Sub(entry.Time).Abs() < schema.SameMoment {
+			continue // systemd has told the kill, with the unit
 		}
 		e := latest[event]
 		if e == nil || e.first.Sub(entry.Time) > sameEpisode {
 			e = &episode{Event: event}
 			e.Time, latest[event], episodes = entry.Time, e, append(episodes, e)
 		}
-		e.first = entry.Time
+		if e.first = entry.Time; event.Kind == "disk" {
+			e.What = "the kernel logged an error: " + schema.Cut(entry.Message, 120) // the first is nearest to the cause
+		}
 		e.count++
 	}
 	var all []schema.Event
 	for _, e := range episodes {
-		if e.count > 1 {
+		if e.count > 1 && e.Kind == "disk" {
+			e.What += fmt.Sprintf(" (the first of %d, at %s)", e.count, stamp(e.first))
+		} else if e.count > 1 {
 			e.What += fmt.Sprintf(", %d times since %s", e.count, stamp(e.first))
 		}
 		all = append(all, e.Event)
@@ -84,6 +98,9 @@ func eventOf(e systemd.Entry) schema.Event {
 	}
 	if killed := kernelKill().FindStringSubmatch(e.Message); killed != nil {
 		return schema.Event{Kind: "process", Name: killed[1], What: "OOM-killed by the kernel"}
+	}
+	if found := diskError().FindStringSubmatch(e.Message); found != nil {
+		return schema.Event{Kind: "disk", Name: cmp.Or(found[1:]...)}
 	}
 	return schema.Event{}
 }
