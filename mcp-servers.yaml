@@ -110,6 +110,7 @@ hosts:
 #notify:
 #  - {type: ntfy, url: https://ntfy.example/lab, token: "${NTFY_TOKEN}"}
 #  - {type: webhook, url: https://hooks.example/labhand, headers: {X-Api-Key: "${HOOK_KEY}"}}
+#  - {type: telegram, url: https://telegram.example, token: "123456:ABC", chat: "-1001234", approvers: [1234]}
 
 # For labhand serve.
 #http:
@@ -118,6 +119,8 @@ hosts:
 #  allowed_hosts: [host.docker.internal]
 #  tls_cert: ""
 #  tls_key: ""
+#  allowed_origins: [https://chat.example]
+#  oauth: false
 
 # Environment values are hidden unless the name is known to be harmless, as *_HOST is.
 #redact:

@@ -58,7 +58,10 @@ func (h *Host) Disks(ctx context.Context) (Disks, error) {
 			d.Arrays, d.Unread = slices.Concat(md, zfs, btrfsArrays(b), lvm), slices.Concat(mdUnread, zfsUnread, lvmUnread, unseen)
 			return nil
 		})
-	return d, err
+	if err != nil {
+		return Disks{}, err
+	}
+	return d, nil
 }
 
 func (h *Host) measureAll(ctx context.Context, all []Filesystem) error {

@@ -84,6 +84,9 @@ func (r report) drive() Drive {
 	for _, a := range r.Attributes.Table {
 		d.take(a)
 	}
+	if d.Celsius != nil && *d.Celsius == 0 { // as a drive without a sensor says
+		d.Celsius = nil
+	}
 	d.Faults = d.faults(r.failedTest())
 	switch passed := r.Status.Passed; {
 	case passed != nil && !*passed:

@@ -71,7 +71,7 @@ func Run(ctx context.Context, view *gate.View, options Options) Report {
 	results, errs := schema.Map(schema.WithRedactor(ctx, g.Redactor), atOnce, targets, func(ctx context.Context, t *target) ([]Item, error) {
 		return t.check(ctx), nil
 	})
-	items := installation(g, options)
+	items := installation(ctx, g, options)
 	if !options.Quick {
 		for _, warning := range g.NameWarnings(ctx) {
 			items = append(items, Item{Status: Warn, Module: "labhand", What: "config", Detail: warning})

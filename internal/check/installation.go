@@ -1,18 +1,21 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"labhand/internal/config"
 	"labhand/internal/gate"
 	"labhand/internal/state"
+	"labhand/schema"
 )
 
 // installation checks what does not depend on a backend.
-func installation(g *gate.Gate, options Options) []Item {
+func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 	var items []Item
 	add := func(status Status, what, format string, args ...any) {
 		items = append(items, Item{Status: status, Module: "labhand", What: what, Detail: fmt.Sprintf(format, args...)})
@@ -59,6 +62,10 @@ func installation(g *gate.Gate, options Options) []Item {
 		add(Warn, "notifications", "Nobody is told of a request or of a notify rule. Add a channel under notify.")
 	}
 
+	for _, undelivered := range Undelivered(ctx, g) {
+		add(Warn, "notifications", "%s", undelivered)
+	}
+
 	if options.Owner != "" {
 		add(Warn, "account", "This ran as %s, without the drop-ins of its unit, so it may fail where the service works. To test the service, add --connect URL.", options.Owner)
 	}
@@ -68,4 +75,22 @@ func installation(g *gate.Gate, options Options) []Item {
 		add(Warn, "boundary", "An agent with a shell under this account can bypass labhand, so here the gate guards only against mistakes.")
 	}
 	return items
+}
+
+// Undelivered has a sentence for each channel whose last message of the past week did not arrive.
+func Undelivered(ctx context.Context, g *gate.Gate) (sentences []string) {
+	seen, week := map[string]bool{}, schema.Window{Since: time.Now().AddDate(0, 0, -7)}
+	for line, err := range g.Store.ReadAuditBack(ctx, week, state.Position{}, `"event":"`+state.EventNotification+`"`) {
+		if len(seen) == len(g.Config.Notify) {
+			break
+		}
+		if err != nil || line.Event != state.EventNotification || seen[line.Target] {
+			continue
+		}
+		if seen[line.Target] = true; line.Outcome != "ok" {
+			sentences = append(sentences, schema.Sentence(fmt.Sprintf("Nobody is being told through %s. Its last message, at %s, failed: %s",
+				line.Target, line.Time.Local().Format(time.DateTime), line.Error)))
+		}
+	}
+	return sentences
 }

@@ -108,6 +108,7 @@ func (a *app) approveCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask again")
+	cmd.Flags().StringVar(&decision.Reason, "reason", "", "words for the agent, which it gets with the result")
 	cmd.Flags().StringVar(&decision.Code, "code", "", "the TOTP code, for a critical request")
 	cmd.Flags().BoolVar(&decision.Run, "run", false, "run it now; the agent gets the result when it repeats its call")
 	return a.connectable(cmd)

@@ -34,25 +34,15 @@ func (a *app) callCommand() *cobra.Command {
 			if cmd.Flags().Changed("fail-on") && (args[0] != "lab_overview" || dryRun || failOn != "critical" && failOn != "warning") {
 				return misuse{errors.New("--fail-on takes critical or warning, and is for lab_overview")}
 			}
-			call := gate.Call{Caller: a.caller(), Tool: args[0], Patient: true}
-			approver := a.approver()
-			view, err := a.view()
+			arguments, err := parsePairs(args[1:])
 			if err != nil {
-				return err
-			}
-			if call.Arguments, err = parsePairs(args[1:]); err != nil {
 				return misuse{err}
 			}
-			ctx := untilSignal(cmd.Context())
-			if dryRun {
-				return printPreview(view.DryRun(ctx, call), asJSON)
-			}
-			reply := callWithProgress(ctx, view, call)
-			if reply.Pending != nil && isTerminal(os.Stdin) && isTerminal(os.Stderr) {
-				if err := a.askInPlace(ctx, gate.Approvals{Gate: view.Gate(), Approver: approver}, view.Gate().List(reply.Pending)); err != nil {
-					return err
-				}
-				reply = callWithProgress(ctx, view, call)
+			reply, err := a.call(untilSignal(cmd.Context()), gate.Call{Caller: a.caller(), Tool: args[0], Arguments: arguments, Patient: true}, dryRun)
+			if err != nil {
+				return err
+			} else if dryRun {
+				return printPreview(reply, asJSON)
 			}
 			return cmp.Or(printReply(reply, asJSON), failIfAny(reply, failOn))
 		}),
@@ -60,7 +50,33 @@ func (a *app) callCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as an agent gets it")
 	cmd.Flags().StringVar(&failOn, "fail-on", "", "for lab_overview: exit with 1 if a row has this `severity` (critical or warning) or a worse one")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and the rule that decides, and run nothing")
-	return cmd
+	return a.connectable(cmd)
+}
+
+// call goes through the service, or this account's own gate. There, a person at a terminal answers their own request.
+func (a *app) call(ctx context.Context, call gate.Call, dryRun bool) (gate.Reply, error) {
+	if a.connect != "" {
+		client, err := a.remote()
+		if err != nil {
+			return gate.Reply{}, err
+		}
+		return client.Call(ctx, call.Tool, call.Arguments, dryRun), nil
+	}
+	approver := a.approver()
+	view, err := a.view()
+	if err != nil {
+		return gate.Reply{}, err
+	} else if dryRun {
+		return view.DryRun(ctx, call), nil
+	}
+	reply := callWithProgress(ctx, view, call)
+	if reply.Pending == nil || !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+		return reply, nil
+	}
+	if err := a.askInPlace(ctx, gate.Approvals{Gate: view.Gate(), Approver: approver}, view.Gate().List(reply.Pending)); err != nil {
+		return reply, err
+	}
+	return callWithProgress(ctx, view, call), nil
 }
 
 // failIfAny needs only the first row, since the worst come first.

@@ -22,7 +22,7 @@ func (a *app) clientConfigCommand() *cobra.Command {
 		Use: "client-config CLIENT", Short: "Print the snippet that connects an agent", Args: takes(1, 1), ValidArgs: names,
 		Long: "Print the snippet that connects an agent, with the flags given here.\nCLIENT is one of " + strings.Join(names, ", ") + ".",
 		RunE: run(func(_ *cobra.Command, args []string) error {
-			i := slices.Index(names, strings.NewReplacer("-cli", "", "vs-code", "vscode", "openwebui", "open-webui").Replace(strings.ToLower(args[0])))
+			i := slices.Index(names, strings.NewReplacer("-cli", "", "vs-code", "vscode", "openwebui", "open-webui", "lmstudio", "lm-studio", "homeassistant", "home-assistant").Replace(strings.ToLower(args[0])))
 			if i < 0 {
 				return misuse{fmt.Errorf("no client named %q. The clients are %s", args[0], strings.Join(names, ", "))}
 			}
@@ -33,7 +33,7 @@ func (a *app) clientConfigCommand() *cobra.Command {
 			}
 			fmt.Fprintf(os.Stderr, "Add this to %s:\n", c.file)
 			fmt.Println(text)
-			if a.connect != "" {
+			if strings.Contains(text, tokenName) {
 				fmt.Fprintf(os.Stderr, "%s stands for a token from: labhand token add NAME\n", tokenName)
 			}
 			return nil

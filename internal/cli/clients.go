@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"labhand/schema/jsontree"
 )
@@ -51,6 +52,15 @@ func clients() []client {
 			return fmt.Sprintf(goose+"    type: stdio\n    cmd: %s\n    args: %s", str(command).JSON(), jsontree.Strings(args).JSON())
 		}, func(_, url string) string {
 			return fmt.Sprintf(goose+"    type: streamable_http\n    uri: %s\n    headers: {Authorization: \"Bearer <%s>\"}", str(url).JSON(), tokenName)
+		}},
+		{"home-assistant", "Settings, Devices & services, Add integration, Model Context Protocol", nil, func(_, url string) string {
+			// It gives up after 30 s.
+			return "URL: " + url + map[bool]string{true: "&", false: "?"}[strings.Contains(url, "?")] + "wait=25s\n" +
+				"It can't send a token, so it signs in: set http.oauth to true, and http.public_url to that address."
+		}},
+		{"lm-studio", "~/.lmstudio/mcp.json", usual, func(_, url string) string { return snippet("mcpServers", remote("", "url", url, "<%s>")) }},
+		{"n8n", "an MCP Client Tool node", nil, func(_, url string) string {
+			return fmt.Sprintf("Endpoint:         %s\nServer Transport: HTTP Streamable\nAuthentication:   Bearer Auth, with <%s>", url, tokenName)
 		}},
 		{"open-webui", "the admin settings, under External Tools", nil, func(_, url string) string {
 			return fmt.Sprintf("Type: MCP (Streamable HTTP)\nURL:  %s\nAuth: Bearer <%s>\n"+

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"labhand/internal/config"
+	"labhand/internal/gate"
 	"labhand/internal/state"
 )
 
@@ -17,7 +20,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		Use: "token", Short: "Manage the service's tokens", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.tokenAddCommand(), a.tokenListCommand(), a.tokenRevokeCommand())
+	cmd.AddCommand(a.tokenAddCommand(), a.tokenListCommand(), a.tokenLinkCommand(), a.tokenRevokeCommand())
 	return cmd
 }
 
@@ -86,6 +89,42 @@ func (a *app) tokenListCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func (a *app) tokenLinkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "link NAME", Short: "Print a link that logs one browser in as an approver, once, within a day", Args: takes(1, 1),
+		RunE: run(func(_ *cobra.Command, args []string) error {
+			g, err := a.gate()
+			if err != nil {
+				return err
+			}
+			link, err := loginLink(g, args[0], a.approver())
+			if err == nil {
+				fmt.Println(link)
+			}
+			return err
+		}),
+	}
+}
+
+func loginLink(g *gate.Gate, name, by string) (string, error) {
+	tokens, err := g.Store.Tokens()
+	if slices.ContainsFunc(tokens, func(t state.Token) bool { return t.Name == name && !t.Approver }) {
+		return "", fmt.Errorf("%s is an agent's token, and the page needs an approver's", name)
+	} else if err != nil {
+		return "", err
+	}
+	secret, err := g.Store.LoginLink(name)
+	if err != nil {
+		return "", err
+	}
+	page := "http://" + g.Config.HTTP.Listen
+	if g.Config.HTTP.TLSCert != "" {
+		page = "https://" + g.Config.HTTP.Listen
+	}
+	return cmp.Or(g.Config.HTTP.PublicURL, page) + "/login?link=" + secret,
+		g.Audit(state.Entry{Event: state.EventToken, Approver: by, Caller: name, Decision: "linked", Outcome: "ok"})
 }
 
 func (a *app) tokenRevokeCommand() *cobra.Command {

@@ -88,7 +88,7 @@ func TestEachClientGetsASnippetInItsOwnFormat(t *testing.T) {
 	l := rig.New(t, rig.Setup{})
 	for client, remote := range map[string]string{
 		"claude-code": `"type": "http"`, "claude-desktop": `"--connect"`, "codex": "bearer_token_env_var", "cursor": `"url"`,
-		"gemini": `"httpUrl"`, "goose": "type: streamable_http", "opencode": `"oauth": false`, "vscode": `"servers"`,
+		"gemini": `"httpUrl"`, "goose": "type: streamable_http", "opencode": `"oauth": false`, "vscode": `"servers"`, "lm-studio": `"Bearer <`,
 	} {
 		stdio, http := l.Run(t, "client-config", client, "--profile", "docker"), l.Run(t, "client-config", client, "--profile", "docker", "--connect", "https://lab.example/")
 		for _, text := range []string{stdio, http} {
@@ -99,6 +99,11 @@ func TestEachClientGetsASnippetInItsOwnFormat(t *testing.T) {
 		if !strings.Contains(stdio, filepath.Join(l.Dir, "mcp-servers.yaml")) || !strings.Contains(stdio, `"docker"`) ||
 			!strings.Contains(http, remote) || !strings.Contains(http, `"https://lab.example/mcp/docker"`) {
 			t.Errorf("%s:\n%s\n%s", client, stdio, http)
+		}
+	}
+	for client, want := range map[string]string{"n8n": "https://lab.example/mcp\n", "home-assistant": "https://lab.example/mcp?wait=25s\n"} {
+		if got := l.Run(t, "client-config", client, "--connect", "https://lab.example/"); !strings.Contains(got, want) {
+			t.Errorf("%s:\n%s", client, got)
 		}
 	}
 	if out := l.Try(t, "client-config", "open-webui"); out.Status != 2 || !strings.Contains(out.Stderr, "--connect") {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -27,6 +28,7 @@ type Listed struct {
 	Expires  time.Time       `json:"expires,omitzero"`
 	Approver string          `json:"approver,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
+	Decided  time.Time       `json:"decided,omitzero"`
 	Finished time.Time       `json:"finished,omitzero"`
 	Result   json.RawMessage `json:"result,omitempty"`
 	Error    *schema.Error   `json:"error,omitempty"`
@@ -37,7 +39,7 @@ type Listed struct {
 func (g *Gate) List(r *state.Request) Listed {
 	return Listed{
 		r.ID, r.Status, r.Caller, r.Tool, r.Tier, r.Target, g.shownArguments(r.Arguments), r.Summary, g.Redactor.Args(schema.NamesOf(r.Objects)),
-		r.Shown, schema.Each(r.Steps, g.listStep), r.Created, r.Expires, r.Approver, r.Reason, r.Finished, r.Result, r.Error, r.Undo,
+		r.Shown, schema.Each(r.Steps, g.listStep), r.Created, r.Expires, r.Approver, cmp.Or(r.Reason, r.Note), r.Decided, r.Finished, r.Result, r.Error, r.Undo,
 	}
 }
 
@@ -98,7 +100,7 @@ type Decision struct {
 }
 
 const (
-	// maxReasonBytes bounds the reason for a denial.
+	// maxReasonBytes bounds the approver's reason.
 	maxReasonBytes = 1000
 	// maxAtOnce bounds the requests that one answer covers.
 	maxAtOnce = 200

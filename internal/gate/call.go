@@ -180,7 +180,7 @@ func (a *attempt) deadline() <-chan time.Time {
 	if a.Patient {
 		return nil
 	}
-	return time.After(time.Duration(a.gate.Config.Limits.Wait) - time.Since(a.started))
+	return time.After(a.view.wait - time.Since(a.started))
 }
 
 // forLock bounds the wait for the state's lock, so that a change is not claimed after its caller has given up.
@@ -189,7 +189,7 @@ func (a *attempt) forLock(ctx context.Context) (context.Context, context.CancelF
 	if a.Patient {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(ctx, max(least, time.Duration(a.gate.Config.Limits.Wait)-time.Since(a.started)))
+	return context.WithTimeout(ctx, max(least, a.view.wait-time.Since(a.started)))
 }
 
 // earlierBytes is the room that earlier takes in a result.

@@ -148,7 +148,7 @@ func (a *attempt) runClaimed(ctx context.Context, p proposal, admission state.Ad
 	}
 	a.audited = true
 	a.deliver(ctx, request.ID)
-	return j.result, j.err
+	return a.withNote(admission.Request.Note, j.result, j.err)
 }
 
 func (g *Gate) tell(request state.Request) {

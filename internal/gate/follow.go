@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"strconv"
 	"strings"
 	"time"
 
@@ -136,15 +137,30 @@ func (a *attempt) follow(ctx context.Context, request *state.Request) (result js
 	case state.Done, state.Failed:
 		a.deliver(ctx, request.ID)
 		if request.Error != nil {
-			return nil, earlierFault(request.Error, request.Finished)
+			return a.withNote(request.Note, nil, earlierFault(request.Error, request.Finished))
 		}
 		// The request may have been made under a wider bound than this caller's.
 		stored, err := jsontree.Parse(earlier(request.Result, request.Finished))
-		return a.gate.encodeWithUndo(schema.ResultOf(stored), a.view.resultBytes), err
+		return a.withNote(request.Note, a.gate.encodeWithUndo(schema.ResultOf(stored), a.view.resultBytes), err)
 	default:
 		return nil, schema.Errorf(schema.Conflict, "request %s %w, and is %s", request.ID, errVoid, request.Standing()).
 			Hint("If it is still wanted, call %s again", request.Tool)
 	}
+}
+
+// withNote adds to an outcome what its approver said with the yes.
+func (a *attempt) withNote(note string, result json.RawMessage, err error) (json.RawMessage, error) {
+	if note == "" {
+		return result, err
+	}
+	note = schema.Cut(note, a.view.resultBytes/4)
+	if err != nil {
+		e := *schema.AsError(err)
+		e.Hints = append([]string{"The operator approved it with the words " + strconv.Quote(note)}, e.Hints...)
+		return nil, &e
+	}
+	object, err := jsontree.Parse(result)
+	return a.gate.encodeWithUndo(schema.ResultOf(object.With("operator_note", jsontree.Str(note))), a.view.resultBytes), err
 }
 
 func (a *attempt) deliver(ctx context.Context, id string) {

@@ -69,7 +69,7 @@ func (a *attempt) runRead(ctx context.Context) (encoded json.RawMessage, err err
 		return nil, err
 	}
 	limit := a.view.resultBytes
-	if time.Since(a.started) > time.Duration(a.gate.Config.Limits.Wait)/2 {
+	if time.Since(a.started) > a.view.wait/2 {
 		limit -= earlierBytes // it may be handed out later
 	}
 	return result.Encode(limit, a.gate.Redactor.Text), nil

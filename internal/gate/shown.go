@@ -125,3 +125,9 @@ func (r Listed) Text() string {
 	}
 	return strings.Join(append(lines, Lines(r.Shown, r.Steps)...), "\n")
 }
+
+// Fits reports whether a dialog or a chat message can be trusted to show all of a request's text.
+func Fits(text string) bool {
+	const maxBytes, maxLines = 4000, 30
+	return len(text) <= maxBytes && strings.Count(text, "\n") < maxLines
+}

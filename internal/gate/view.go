@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"labhand/internal/config"
 	"labhand/schema"
@@ -17,6 +18,8 @@ type Grant struct {
 	ReadOnly bool
 	// ResultBytes, if set, replaces the bound that the profiles or the config give.
 	ResultBytes int
+	// Wait, if set, shortens limits.wait, for a client that gives up sooner.
+	Wait time.Duration
 }
 
 // View is the part of the catalogue that some grants leave. It is safe for concurrent use.
@@ -26,6 +29,7 @@ type View struct {
 	granted     map[string]bool
 	compact     bool
 	resultBytes int
+	wait        time.Duration
 	// key is the same for views that are alike.
 	key string
 }
@@ -39,14 +43,14 @@ type layer struct {
 
 // View returns what all of the grants allow: they only ever narrow each other.
 func (g *Gate) View(grants ...Grant) (*View, error) {
-	v := &View{gate: g, granted: map[string]bool{}, key: fmt.Sprint(grants)}
+	v := &View{gate: g, granted: map[string]bool{}, key: fmt.Sprint(grants), wait: time.Duration(g.Config.Limits.Wait)}
 	var fromProfiles, fromGrants []int
 	for _, grant := range grants {
 		l, err := g.layer(grant)
 		if err != nil {
 			return nil, err
 		}
-		v.layers = append(v.layers, l)
+		v.layers, v.wait = append(v.layers, l), min(v.wait, cmp.Or(grant.Wait, v.wait))
 		for _, p := range l.profiles {
 			v.compact = v.compact || p.isCompact()
 			if p.BuiltIn && p.ResultBytes > 0 {

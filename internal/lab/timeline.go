@@ -20,7 +20,8 @@ type timelineInput struct {
 	Contains string `json:"contains"`
 }
 
-type event struct {
+// Event is a row of the timeline.
+type Event struct {
 	Time time.Time `json:"time"`
 	look.Place
 	Kind     string   `json:"kind"`
@@ -31,7 +32,7 @@ type event struct {
 }
 
 type timelineResult struct {
-	schema.Page[event]
+	schema.Page[Event]
 	Since time.Time `json:"since"`
 	Note  string    `json:"note,omitempty"`
 }
@@ -58,13 +59,13 @@ func timeline(ctx context.Context, _ *config.Config, in timelineInput) (timeline
 	events = append(events, ownChanges(ctx, in.Window, all)...)
 	for _, f := range all.Findings {
 		for _, e := range schema.Where(f.Events, func(e schema.Event) bool { return !covered(all, f, e) }) {
-			events = append(events, event{Time: e.Time, Place: f.Place, Kind: e.Kind, Name: schema.Text(ctx, e.Name), What: schema.Text(ctx, e.What)})
+			events = append(events, Event{Time: e.Time, Place: f.Place, Kind: e.Kind, Name: schema.Text(ctx, e.Name), What: schema.Text(ctx, e.What)})
 		}
 	}
-	events = slices.DeleteFunc(events, func(e event) bool {
+	events = slices.DeleteFunc(events, func(e Event) bool {
 		return !in.Holds(e.Time) || !schema.Contains(strings.Join([]string{e.Where(), e.Kind, e.Name, e.What}, " "), in.Contains)
 	})
-	schema.Sort(events, func(a, b event) int { return b.Time.Compare(a.Time) })
+	schema.Sort(events, func(a, b Event) int { return b.Time.Compare(a.Time) })
 	return timelineResult{schema.List(events, all.Skipped()...), in.Since, note}, blind
 }
 
@@ -78,9 +79,9 @@ func covered(all *look.Gathered, own look.Finding, e schema.Event) bool {
 }
 
 // ownChanges reads from the audit log what labhand has changed, in the modules that the caller sees.
-func ownChanges(ctx context.Context, window schema.Window, all *look.Gathered) []event {
+func ownChanges(ctx context.Context, window schema.Window, all *look.Gathered) []Event {
 	scope := gate.ScopeOf(ctx)
-	var events []event
+	var events []Event
 	for entry, err := range scope.View.Gate().Store.ReadAudit(window, `"applied":true`) {
 		switch module := scope.ModuleOf(entry.Tool); {
 		case err != nil:
@@ -93,7 +94,7 @@ func ownChanges(ctx context.Context, window schema.Window, all *look.Gathered) [
 			if entry.Outcome != "ok" {
 				outcome = "Ended as " + entry.Outcome
 			}
-			events = append(events, event{
+			events = append(events, Event{
 				Time: entry.Time, Place: look.PlaceOf(module, entry.Target), Kind: "change", Name: cmp.Or(strings.Join(entry.Objects, ", "), entry.Target),
 				What: entry.Summary + " " + outcome + ", for " + entry.Caller + ".", Request: entry.Request,
 			})
@@ -106,7 +107,7 @@ func ownChanges(ctx context.Context, window schema.Window, all *look.Gathered) [
 const evidenceShown = 5
 
 // recalled gives what the monitor has noticed, as far as the caller may know of it, or says why there is nothing.
-func recalled(ctx context.Context, window schema.Window, all *look.Gathered) (events []event, note string) {
+func recalled(ctx context.Context, window schema.Window, all *look.Gathered) (events []Event, note string) {
 	scope, store := gate.ScopeOf(ctx), historyOf(ctx)
 	memory, err := store.Memory()
 	if err == nil && memory.LastLook.IsZero() {
@@ -120,7 +121,7 @@ func recalled(ctx context.Context, window schema.Window, all *look.Gathered) (ev
 		all.Note("", gap.Source, gap.Reason)
 	}
 	for _, e := range kept {
-		row := event{Time: e.Time, Kind: e.Kind, Name: e.Object.Name, What: e.What, Request: e.Request}
+		row := Event{Time: e.Time, Kind: e.Kind, Name: e.Object.Name, What: e.What, Request: e.Request}
 		if module := scope.ModuleOf(e.Tool); module != nil && scope.MayRecall(e.Tool, e.Target, e.Object) {
 			row.Place = look.PlaceOf(module, e.Target)
 		} else if e.Tool != "" || !scope.SeesAll(schema.TopicPresence) { // a name that is expected and does not exist is of no module

@@ -29,7 +29,8 @@ type trendInput struct {
 	Since time.Time `json:"since" help:"Default 7d"`
 }
 
-type trendRow struct {
+// Trend is one figure of one thing over time.
+type Trend struct {
 	look.Place
 	Kind          string           `json:"kind"`
 	Name          string           `json:"name"`
@@ -46,7 +47,7 @@ type trendRow struct {
 	Points        []jsontree.Value `json:"points" help:"Means of equal stretches between from and to. null is a stretch without looks"`
 }
 
-func trend(ctx context.Context, _ *config.Config, in trendInput) (page schema.Page[trendRow], _ error) {
+func trend(ctx context.Context, _ *config.Config, in trendInput) (page schema.Page[Trend], _ error) {
 	scope, store, now, name := gate.ScopeOf(ctx), historyOf(ctx), time.Now(), strings.TrimSpace(in.Name)
 	if strings.HasPrefix(name, "/") {
 		name = path.Clean(name)
@@ -72,14 +73,21 @@ func trend(ctx context.Context, _ *config.Config, in trendInput) (page schema.Pa
 		known = append(known, s.Object.Name)
 		return slices.ContainsFunc(append([]string{s.Object.Name}, s.Object.Aliases...), func(own string) bool { return strings.EqualFold(own, name) })
 	}
-	traces, err := store.Read(in.Since, now, plain(name), wanted)
-	if err != nil {
-		return page, err
-	}
-	if len(traces) == 0 {
+	if page.Items, err = trends(ctx, memory, in.Since, plain(name), wanted); err == nil && len(page.Items) == 0 {
 		_, _ = store.Read(memory.LastLook.Add(-time.Hour), now, "", wanted) // only for near names
 		return page, schema.Missing("mount, host, container or guest with figures in that time", name, slices.Compact(slices.Sorted(slices.Values(known)))).
 			Hint("The monitor looked from %s to %s", stamp(memory.FirstLook), stamp(memory.LastLook))
+	}
+	page.Skipped = gapsIn(memory, schema.Window{Since: in.Since, Until: now})
+	return page, err
+}
+
+// trends reads the wanted series among those whose key holds a text.
+func trends(ctx context.Context, memory *history.Memory, since time.Time, holding string, wanted func(history.Series) bool) (rows []Trend, _ error) {
+	store, now := historyOf(ctx), time.Now()
+	traces, err := store.Read(since, now, holding, wanted)
+	if err != nil || len(traces) == 0 {
+		return nil, err
 	}
 	capacity := func(s history.Series) float64 {
 		if site := memory.Sites[s.Site]; site != nil && wanted(s) {
@@ -87,21 +95,20 @@ func trend(ctx context.Context, _ *config.Config, in trendInput) (page schema.Pa
 		}
 		return 0
 	}
-	forecasts, err := store.Forecasts(now, plain(name), capacity)
+	forecasts, err := store.Forecasts(now, holding, capacity)
 	for _, trace := range traces {
 		row := rowOf(trace, memory)
-		row.Place = look.PlaceOf(scope.ModuleOf(trace.Tool), trace.Target)
+		row.Place = look.PlaceOf(gate.ScopeOf(ctx).ModuleOf(trace.Tool), trace.Target)
 		if full := capacity(trace.Series); full > 0 {
 			forecast, rises := forecasts[[2]string{trace.Site, trace.Label()}]
 			row.foresee(full, forecast, rises)
 		}
-		page.Items = append(page.Items, row)
+		rows = append(rows, row)
 	}
-	schema.Sort(page.Items, func(a, b trendRow) int {
+	schema.Sort(rows, func(a, b Trend) int {
 		return strings.Compare(a.Where()+a.Kind+string(a.Metric), b.Where()+b.Kind+string(b.Metric))
 	})
-	page.Skipped = gapsIn(memory, schema.Window{Since: in.Since, Until: now})
-	return page, err
+	return rows, err
 }
 
 // plain is the start of a name, up to the first character that a series' key may spell otherwise.
@@ -109,10 +116,10 @@ func plain(name string) string {
 	return name[:strings.IndexFunc(name+"\x00", func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) })]
 }
 
-func rowOf(trace *history.Trace, memory *history.Memory) trendRow {
+func rowOf(trace *history.Trace, memory *history.Memory) Trend {
 	points := trace.Points
 	first, last, all := points[0], points[len(points)-1], history.Merge(points)
-	row := trendRow{
+	row := Trend{
 		Kind: trace.Kind, Name: trace.Object.Name, Metric: trace.Metric, Lowest: schema.Round(all.Min), Highest: schema.Round(all.Max), From: first.Time, To: last.Time,
 	}
 	if time.Since(last.Time) <= memory.Patience() {
@@ -148,7 +155,7 @@ func slope(points []history.Point) float64 {
 	return (n*xy - x*y) / (n*xx - x*x)
 }
 
-func (row *trendRow) foresee(capacity float64, f history.Forecast, rises bool) {
+func (row *Trend) foresee(capacity float64, f history.Forecast, rises bool) {
 	row.Capacity, row.Forecast = new(schema.Round(capacity)), "none: it has not risen steadily over at least 8 recent looks"
 	if rises && f.Days > furthestDays {
 		row.Forecast = "not full within ten years"

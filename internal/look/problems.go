@@ -82,7 +82,9 @@ func (g *Gathered) silent(ctx context.Context, f failure, others []Problem) (Pro
 	case schema.Is(f.err, schema.Timeout) && !answers(func(other Finding) bool { return other.Provider.Module == module }) &&
 		!slices.ContainsFunc(others, func(other Problem) bool { return other.Target == site.Name && other.Name == module.Name+".service" }):
 		p.Facts, p.Aspect = module.Name+" hangs, while the "+site.Param+" answers", module.Name
-		p.Next = []schema.Call{schema.Next("systemd_logs", "unit", module.Name)}
+		if p.Next = []schema.Call{schema.Next("host_processes")}; module.Name == "docker" {
+			p.Next = slices.Insert(p.Next, 0, schema.Next("systemd_logs", "unit", module.Name))
+		}
 	default:
 		return Problem{}, false
 	}

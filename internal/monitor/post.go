@@ -25,7 +25,7 @@ const lastChance = 3 * time.Second
 const heartbeat = "heartbeat"
 
 func keyOf(channel config.Channel) string {
-	return state.HashOf(channel.Type + " " + channel.URL.Reveal())[:16]
+	return state.HashOf(channel.Type + " " + channel.URL.Reveal() + channel.Chat)[:16]
 }
 
 func (m *monitor) queue(alert history.Alert) {

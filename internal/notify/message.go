@@ -16,6 +16,7 @@ import (
 	"labhand/internal/gate"
 	"labhand/internal/look"
 	"labhand/internal/state"
+	"labhand/internal/telegram"
 	"labhand/schema"
 	"labhand/schema/jsontree"
 )
@@ -53,6 +54,8 @@ type message struct {
 	Problems *[]look.Row `json:"problems,omitempty"`
 
 	urgent bool
+	// request is set for one that waits for an answer.
+	request *state.Request
 }
 
 func (n *Notifier) about(event string, r state.Request) message {
@@ -66,7 +69,7 @@ func (n *Notifier) about(event string, r state.Request) message {
 	var last string
 	switch {
 	case event == eventRequest:
-		m.Title, last = "labhand: approval needed", "labhand approve "+r.ID
+		m.Title, m.request, last = "labhand: approval needed", &r, "labhand approve "+r.ID
 		if r.Tier == schema.TierCritical {
 			m.Title = "labhand: critical approval needed"
 		}
@@ -88,6 +91,9 @@ func (n *Notifier) post(ctx context.Context, channel config.Channel, m message) 
 	if channel.Broken != nil {
 		return channel.Broken
 	}
+	if channel.Type == config.Telegram {
+		return n.postToTelegram(ctx, telegram.Bot{Channel: channel, HTTP: n.client}, m)
+	}
 	body, kind := []byte(jsontree.From(m).JSON()), "application/json"
 	if channel.Type == "ntfy" {
 		body, kind = []byte(m.Message), "text/plain; charset=utf-8"
@@ -107,6 +113,15 @@ func (n *Notifier) post(ctx context.Context, channel config.Channel, m message) 
 		req.Header.Set(name, value)
 	}
 	return do(n.client, req)
+}
+
+func (n *Notifier) postToTelegram(ctx context.Context, bot telegram.Bot, m message) error {
+	if m.request != nil {
+		if offered, err := bot.Offer(ctx, n.gate, m.Title, *m.request); offered {
+			return err
+		}
+	}
+	return bot.Send(ctx, strings.TrimSpace(m.Title+"\n"+m.Message+"\n"+m.URL))
 }
 
 func do(client *http.Client, req *http.Request) error {

@@ -1,4 +1,4 @@
-// Package notify tells the operator, through ntfy and webhooks. No call waits for it.
+// Package notify tells the operator, through ntfy, Telegram and webhooks. No call waits for it.
 package notify
 
 import (

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"maps"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"labhand/internal/gate"
 	"labhand/internal/state"
 	"labhand/schema"
+	"labhand/schema/jsontree"
 )
 
 // Some clients accept an empty form without showing it, so consent is a field that must be set.
@@ -32,22 +32,33 @@ type Questions struct {
 type question struct {
 	caller, tool, request string
 	expires               time.Time
+	// onPage is set if the user was only sent to the request's page.
+	onPage bool
 }
 
-func canElicit(client *mcp.ClientCapabilities) bool {
-	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
+// modes are the kinds of elicitation that a client has.
+type modes struct{ form, url bool }
+
+func modesOf(client *mcp.ClientCapabilities) modes {
+	if client == nil || client.Elicitation == nil {
+		return modes{}
+	}
+	return modes{form: client.Elicitation.Form != nil || client.Elicitation.URL == nil, url: client.Elicitation.URL != nil}
 }
 
-// fits reports whether a client's dialog can be trusted to show all of a text.
-func fits(text string) bool {
-	const maxBytes, maxLines = 4000, 30
-	return len(text) <= maxBytes && strings.Count(text, "\n") < maxLines
-}
-
-// ask returns the question about a request, or nil if only the operator's own channels may answer it.
-func (q *Questions) ask(client Client, call gate.Call, request *state.Request) *mcp.CallToolResult {
-	text := client.View.Gate().List(request).Text()
-	if request.Tier == schema.TierCritical || request.Status != state.Pending || !fits(text) {
+// ask returns the question about a request, or nil. What may not be answered in the client, or does
+// not fit there, is an offer to open its page, which needs an approver's login.
+func (q *Questions) ask(client Client, call gate.Call, request *state.Request, can modes) *mcp.CallToolResult {
+	g := client.View.Gate()
+	params := &mcp.ElicitParams{Mode: "form", Message: g.List(request).Text(), RequestedSchema: json.RawMessage(consentForm)}
+	switch {
+	case request.Status != state.Pending:
+		return nil
+	case can.form && client.MayAsk && request.Tier != schema.TierCritical && gate.Fits(params.Message):
+	case can.url && g.Link(request.ID) != "" && g.Config.Approval.InClient != "never":
+		params = &mcp.ElicitParams{Mode: "url", URL: g.Link(request.ID), ElicitationID: request.ID,
+			Message: "labhand needs your approval, on its own page: " + schema.Cut(schema.Printable(request.Summary), 300)}
+	default:
 		return nil
 	}
 	id := rand.Text()
@@ -57,22 +68,26 @@ func (q *Questions) ask(client Client, call gate.Call, request *state.Request) *
 		q.open = map[string]question{}
 	}
 	maps.DeleteFunc(q.open, func(_ string, old question) bool { return old.request == request.ID || time.Now().After(old.expires) })
-	q.open[id] = question{call.Caller, call.Tool, request.ID, request.Expires}
-	return &mcp.CallToolResult{RequestState: id, InputRequests: mcp.InputRequestMap{consentKey: &mcp.ElicitParams{
-		Mode: "form", Message: text, RequestedSchema: json.RawMessage(consentForm),
-	}}}
+	q.open[id] = question{call.Caller, call.Tool, request.ID, request.Expires, params.Mode == "url"}
+	return &mcp.CallToolResult{RequestState: id, InputRequests: mcp.InputRequestMap{consentKey: params}}
 }
 
-// settle records the answer that a repeated call carries, and reports whether it carries one. The
-// answer goes to the request that was asked about, so it covers no other arguments.
-func (q *Questions) settle(client Client, call gate.Call, params *mcp.CallToolParamsRaw) bool {
+// settle records the answer that a repeated call carries, and returns the call to make. The answer
+// goes to the request that was asked about, so it covers no other arguments.
+func (q *Questions) settle(client Client, call gate.Call, params *mcp.CallToolParamsRaw) gate.Call {
 	q.mu.Lock()
 	asked, known := q.open[params.RequestState]
 	delete(q.open, params.RequestState)
 	q.mu.Unlock()
 	answer, _ := params.InputResponses[consentKey].(*mcp.ElicitResult)
-	if !known || answer == nil || !client.MayAsk || asked.caller != call.Caller || asked.tool != call.Tool {
-		return params.RequestState != ""
+	if !known || answer == nil || asked.caller != call.Caller || asked.tool != call.Tool {
+		return call
+	}
+	if asked.onPage && answer.Action == "accept" { // the page has been opened, so the answer is worth waiting for
+		call.Tool, call.Arguments = gate.JobTool, jsontree.Obj().With("id", jsontree.Str(asked.request)).JSON()
+	}
+	if asked.onPage || !client.MayAsk {
+		return call
 	}
 	approve, explicit := answer.Content["approve"].(bool)
 	if answer.Action == "decline" || answer.Action == "accept" && explicit {
@@ -83,5 +98,5 @@ func (q *Questions) settle(client Client, call gate.Call, params *mcp.CallToolPa
 			slog.Warn("an answer from the client was not taken", "request", asked.request, "error", err)
 		}
 	}
-	return true
+	return call
 }

@@ -24,6 +24,8 @@ type Client struct {
 type tools interface {
 	list(ctx context.Context) ([]*mcp.Tool, error)
 	call(ctx context.Context, tool string, req *mcp.CallToolRequest) (*mcp.CallToolResult, error)
+	prompts(ctx context.Context) ([]*mcp.Prompt, error)
+	prompt(ctx context.Context, name string) (*mcp.GetPromptResult, error)
 }
 
 // anyTool is the only tool that the SDK knows. It would refuse an unknown name before the gate
@@ -42,7 +44,7 @@ type passingKey struct{}
 func newServer(version, instructions string, behind tools) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "labhand", Version: version}, &mcp.ServerOptions{
 		Instructions: instructions,
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
 		// A menu depends on who asks.
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 	})
@@ -53,19 +55,30 @@ func newServer(version, instructions string, behind tools) *mcp.Server {
 			p.asked = err == nil && len(result.InputRequests) > 0
 			return result, err
 		})
+	for _, p := range playbooks() {
+		server.AddPrompt(&mcp.Prompt{Name: p.name}, func(ctx context.Context, _ *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+			return behind.prompt(ctx, p.name)
+		})
+	}
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
 			defer schema.Recover(&err)
 			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil {
 				return pass(ctx, next, call)
 			}
-			result, err = next(ctx, method, req)
-			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
-				if list.Tools, err = behind.list(ctx); err != nil {
-					return nil, err
-				}
+			if result, err = next(ctx, method, req); err != nil {
+				return result, err
 			}
-			return result, err
+			switch list := result.(type) {
+			case *mcp.ListToolsResult:
+				list.Tools, err = behind.list(ctx)
+			case *mcp.ListPromptsResult:
+				list.Prompts, err = behind.prompts(ctx)
+			}
+			if err != nil {
+				return nil, err
+			}
+			return result, nil
 		}
 	})
 	return server
@@ -122,10 +135,9 @@ func (g gated) call(ctx context.Context, tool string, req *mcp.CallToolRequest) 
 		return resultOf(gate.Reply{Err: schema.AsError(err)}), nil
 	}
 	call := gate.Call{Caller: client.Caller, Tool: tool, Arguments: req.Params.Arguments, Progress: progressOf(ctx, req)}
-	answered := g.questions.settle(client, call, req.Params)
-	reply := client.View.Call(ctx, call)
-	if reply.Pending != nil && !answered && client.MayAsk && tool != gate.JobTool && canElicit(req.ClientCapabilities()) {
-		if question := g.questions.ask(client, call, reply.Pending); question != nil {
+	reply := client.View.Call(ctx, g.questions.settle(client, call, req.Params))
+	if reply.Pending != nil && req.Params.RequestState == "" && tool != gate.JobTool {
+		if question := g.questions.ask(client, call, reply.Pending, modesOf(req.ClientCapabilities())); question != nil {
 			return question, nil
 		}
 	}

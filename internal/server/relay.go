@@ -24,22 +24,22 @@ type Relay struct {
 	Version string
 
 	mu sync.Mutex
-	// sessions holds one connection for clients that can be asked questions, and one for the rest.
-	sessions map[bool]*mcp.ClientSession
+	// sessions holds a connection for each kind of client.
+	sessions map[modes]*mcp.ClientSession
 	// readOnly holds the names of the tools that change nothing, and progress each call's listener.
 	readOnly, progress sync.Map
 }
 
 // Serve relays until the client's input or ctx ends.
 func (r *Relay) Serve(ctx context.Context, transport Stdio) error {
-	session, err := r.session(ctx, false)
+	session, err := r.session(ctx, modes{})
 	if err != nil {
 		return unreached(err)
 	}
 	return serve(ctx, newServer(r.Version, session.InitializeResult().Instructions, r), transport)
 }
 
-func (r *Relay) session(ctx context.Context, elicits bool) (*mcp.ClientSession, error) {
+func (r *Relay) session(ctx context.Context, elicits modes) (*mcp.ClientSession, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if session := r.sessions[elicits]; session != nil {
@@ -54,8 +54,14 @@ func (r *Relay) session(ctx context.Context, elicits bool) (*mcp.ClientSession, 
 			}
 		},
 	}
-	if elicits {
-		options.Capabilities.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}}
+	if elicits != (modes{}) {
+		options.Capabilities.Elicitation = &mcp.ElicitationCapabilities{}
+	}
+	if elicits.form {
+		options.Capabilities.Elicitation.Form = &mcp.FormElicitationCapabilities{}
+	}
+	if elicits.url {
+		options.Capabilities.Elicitation.URL = &mcp.URLElicitationCapabilities{}
 	}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "labhand-relay", Version: r.Version}, options).
 		Connect(ctx, &mcp.StreamableClientTransport{Endpoint: r.URL, HTTPClient: r.HTTP, MaxRetries: -1, DisableStandaloneSSE: true}, nil)
@@ -63,14 +69,14 @@ func (r *Relay) session(ctx context.Context, elicits bool) (*mcp.ClientSession, 
 		return nil, err
 	}
 	if r.sessions == nil {
-		r.sessions = map[bool]*mcp.ClientSession{}
+		r.sessions = map[modes]*mcp.ClientSession{}
 	}
 	r.sessions[elicits] = session
 	return session, nil
 }
 
 // drop has the next call connect afresh, since the SDK gives a connection up after some errors.
-func (r *Relay) drop(elicits bool) {
+func (r *Relay) drop(elicits modes) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if session := r.sessions[elicits]; session != nil {
@@ -79,15 +85,42 @@ func (r *Relay) drop(elicits bool) {
 	delete(r.sessions, elicits)
 }
 
-func (r *Relay) list(ctx context.Context) ([]*mcp.Tool, error) {
-	session, err := r.session(ctx, false)
+// fetch asks the service for something that changes nothing.
+func fetch[T any](ctx context.Context, r *Relay, ask func(*mcp.ClientSession) (*T, error)) (*T, error) {
+	session, err := r.session(ctx, modes{})
 	if err != nil {
 		return nil, unreached(err)
 	}
-	list, err := session.ListTools(ctx, nil)
+	result, err := ask(session)
 	if err != nil {
-		r.drop(false)
+		r.drop(modes{})
 		return nil, unreached(err)
+	}
+	return result, nil
+}
+
+func (r *Relay) prompts(ctx context.Context) ([]*mcp.Prompt, error) {
+	list, err := fetch(ctx, r, func(s *mcp.ClientSession) (*mcp.ListPromptsResult, error) { return s.ListPrompts(ctx, nil) })
+	if err != nil {
+		return nil, err
+	}
+	return list.Prompts, nil
+}
+
+func (r *Relay) prompt(ctx context.Context, name string) (*mcp.GetPromptResult, error) {
+	got, err := fetch(ctx, r, func(s *mcp.ClientSession) (*mcp.GetPromptResult, error) {
+		return s.GetPrompt(ctx, &mcp.GetPromptParams{Name: name})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &mcp.GetPromptResult{Description: got.Description, Messages: got.Messages}, nil
+}
+
+func (r *Relay) list(ctx context.Context) ([]*mcp.Tool, error) {
+	list, err := fetch(ctx, r, func(s *mcp.ClientSession) (*mcp.ListToolsResult, error) { return s.ListTools(ctx, nil) })
+	if err != nil {
+		return nil, err
 	}
 	for _, tool := range list.Tools {
 		r.readOnly.Store(tool.Name, tool.Annotations != nil && tool.Annotations.ReadOnlyHint && tool.Name != gate.JobTool)
@@ -96,7 +129,7 @@ func (r *Relay) list(ctx context.Context) ([]*mcp.Tool, error) {
 }
 
 func (r *Relay) call(ctx context.Context, tool string, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	elicits := canElicit(req.ClientCapabilities())
+	elicits := modesOf(req.ClientCapabilities())
 	session, err := r.session(ctx, elicits)
 	if err != nil {
 		return resultOf(gate.Reply{Err: unreached(err)}), nil

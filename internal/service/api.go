@@ -10,7 +10,6 @@ import (
 	"labhand/internal/check"
 	"labhand/internal/gate"
 	"labhand/internal/state"
-	"labhand/internal/web"
 	"labhand/schema"
 	"labhand/schema/jsontree"
 )
@@ -34,13 +33,7 @@ func reply(w http.ResponseWriter, status int, value any) {
 	_, _ = w.Write(append(jsontree.From(value).JSON(), '\n')) // nobody is left to tell
 }
 
-func fail(w http.ResponseWriter, err error) {
-	status := web.Status(err)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		status = http.StatusRequestEntityTooLarge
-	}
-	reply(w, status, schema.AsError(err))
-}
+func fail(w http.ResponseWriter, err error) { reply(w, statusOf(err), schema.AsError(err)) }
 
 func (s *Service) viewOf(r *http.Request, token *state.Token) (*gate.View, error) {
 	key, err := keyOf(r, token)

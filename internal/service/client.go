@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -69,10 +70,12 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status says enough
-	refusal := &schema.Error{}
+	refusal, ofTool := &schema.Error{}, toolError{}
 	switch text := schema.Cut(strings.TrimSpace(string(body)), 200); {
 	case json.Unmarshal(body, refusal) == nil && refusal.Code != "":
 		return nil, refusal
+	case json.Unmarshal(body, &ofTool) == nil && ofTool.Error.Code != "":
+		return nil, &schema.Error{Code: ofTool.Error.Code, Message: ofTool.Error.Message}
 	case response.StatusCode >= 500:
 		return nil, fmt.Errorf("%s: %s", response.Status, text) // a proxy's; the service may have got the request
 	default:
@@ -123,6 +126,21 @@ func (c *Client) Decide(ctx context.Context, ids []string, approve bool, decisio
 	}
 	err = c.do(ctx, http.MethodPost, "/api/approvals"+verb, answer{decision, ids}, &requests)
 	return requests, err
+}
+
+// Call calls a tool as the token's agent, and waits for its end.
+func (c *Client) Call(ctx context.Context, tool string, arguments json.RawMessage, dryRun bool) (reply gate.Reply) {
+	query := maps.Clone(c.query)
+	query.Set("dry_run", strconv.FormatBool(dryRun))
+	if query.Set("patient", "true"); c.profile != "" && query.Has("profile") {
+		return gate.Reply{Err: schema.Errorf(schema.Invalid, "name the profile in the URL or with --profile, not both")}
+	} else if c.profile != "" {
+		query.Set("profile", c.profile)
+	}
+	if err := c.do(ctx, http.MethodPost, toolsPath+url.PathEscape(tool)+"?"+query.Encode(), arguments, &reply.Result); err != nil {
+		reply.Err = schema.AsError(err)
+	}
+	return reply
 }
 
 // Check has the service check itself.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"labhand/internal/gate"
 	"labhand/internal/server"
@@ -23,6 +24,7 @@ type endpointKey struct {
 	path, query string // profiles, from /mcp/<profile> and ?profile=
 	readOnly    bool
 	resultBytes int
+	wait        time.Duration
 }
 
 type endpoint struct {
@@ -47,6 +49,11 @@ func keyOf(r *http.Request, token *state.Token) (key endpointKey, err error) {
 	if err != nil {
 		return key, schema.Errorf(schema.Invalid, "read_only must be true or false, and result_bytes a number")
 	}
+	if query.Has("wait") {
+		if key.wait, err = schema.ParseDuration(query.Get("wait")); err != nil || key.wait < time.Second {
+			return key, schema.Errorf(schema.Invalid, "wait must be a time of at least a second, such as 25s")
+		}
+	}
 	return key, nil
 }
 
@@ -54,7 +61,7 @@ func keyOf(r *http.Request, token *state.Token) (key endpointKey, err error) {
 func (s *Service) view(token *state.Token, key endpointKey) (*gate.View, error) {
 	list := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) }
 	grants := []gate.Grant{
-		s.options.Grant, {Profiles: token.Profiles, ReadOnly: token.ReadOnly}, {Profiles: list(key.path)}, {Profiles: list(key.query), ReadOnly: key.readOnly},
+		s.options.Grant, {Profiles: token.Profiles, ReadOnly: token.ReadOnly}, {Profiles: list(key.path)}, {Profiles: list(key.query), ReadOnly: key.readOnly, Wait: key.wait},
 	}
 	view, err := s.gate().View(grants...)
 	if err != nil || key.resultBytes == 0 || key.resultBytes >= view.ResultBytes() {

@@ -42,6 +42,8 @@ func (s *Service) routes() http.Handler {
 		{"/sse/{profile...}", agents, s.mcp((*server.Endpoint).SSE)},
 		{"GET /metrics", anyToken, s.serveMetrics},
 		{"GET /api/tools", anyToken, s.api(s.tools)},
+		{"GET " + openAPIPath, agents, s.openAPI},
+		{"POST " + toolsPath + "{name}", agents, s.callTool},
 		{"POST /api/check", anyToken, s.api(s.check)},
 		{"GET /api/approvals", approvers, s.api(s.approvals)},
 		{"GET /api/approvals/{id}", approvers, s.api(s.approval)},
@@ -52,7 +54,8 @@ func (s *Service) routes() http.Handler {
 	} {
 		mux.HandleFunc(route.pattern, s.authorised(route.who, route.handler))
 	}
-	mux.Handle("/", web.New(s.gate, s.options.Grant))
+	s.oauth.Register(mux)
+	mux.Handle("/", web.New(s.gate, s.options.Grant, s.oauth))
 	return s.admit(mux)
 }
 
@@ -71,8 +74,10 @@ func (s *Service) admit(next http.Handler) http.Handler {
 		switch {
 		case !ownHost(settings, r):
 			http.Error(w, fmt.Sprintf("the host %q is not this service's; add it to http.allowed_hosts", config.Hostname(r.Host)), http.StatusForbidden)
-		case !ownOrigin(settings, r):
+		case !ownOrigin(settings, r) && !allowOrigin(settings, w, r):
 			http.Error(w, "requests from other sites are refused; behind a proxy, set http.public_url", http.StatusForbidden)
+		case r.Method == http.MethodOptions && isToolsAPI(r):
+			w.WriteHeader(http.StatusNoContent)
 		case r.ContentLength > server.MaxMessageBytes:
 			http.Error(w, fmt.Sprintf("the body is larger than the limit of %d MiB", server.MaxMessageBytes>>20), http.StatusRequestEntityTooLarge)
 		default:
@@ -102,24 +107,43 @@ func ownOrigin(settings config.HTTP, r *http.Request) bool {
 	return origin == "" || strings.EqualFold(origin, settings.PublicURL) || err == nil && strings.EqualFold(u.Host, r.Host)
 }
 
+// allowOrigin lets the pages of a listed site use the routes for clients without MCP, which take no cookie.
+func allowOrigin(settings config.HTTP, w http.ResponseWriter, r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	if !isToolsAPI(r) || !slices.Contains(settings.AllowedOrigins, strings.ToLower(origin)) {
+		return false
+	}
+	w.Header().Set("Access-Control-Allow-Origin", origin)
+	w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type")
+	return true
+}
+
 func (s *Service) authorised(who who, next tokenHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		token, err := web.Bearer(s.gate().Store, r)
+		refuse := func(status int, e *schema.Error) {
+			if isToolsAPI(r) {
+				reply(w, status, toolErrorOf(e))
+			} else {
+				reply(w, status, e)
+			}
+		}
 		switch {
 		case err != nil:
-			fail(w, schema.Errorf(schema.Unavailable, "the service can't read its tokens"))
-		case token == nil:
+			refuse(http.StatusServiceUnavailable, schema.Errorf(schema.Unavailable, "the service can't read its tokens"))
+		case token == nil || !s.oauth.Covers(token.Resource, r):
 			s.metrics.add(1, unauthorised)
-			w.Header().Set("WWW-Authenticate", `Bearer realm="labhand"`)
-			reply(w, http.StatusUnauthorized, schema.Errorf(schema.Denied, "the token is missing, wrong or revoked").
+			w.Header().Set("WWW-Authenticate", s.oauth.Challenge(r))
+			refuse(http.StatusUnauthorized, schema.Errorf(schema.Denied, "the token is missing, wrong or revoked, or is for another address").
 				Hint("The operator makes one with: labhand token add NAME"))
 		case who == agents && token.Approver:
-			fail(w, schema.Errorf(schema.Denied, "an approver's token calls no tools"))
+			refuse(http.StatusForbidden, schema.Errorf(schema.Denied, "an approver's token calls no tools"))
 		case who == approvers && !token.Approver:
 			_ = s.gate().Audit(state.Entry{ // the refusal stands either way
 				Event: state.EventApproval, Approver: token.Name, Request: schema.Cut(r.PathValue("id"), 40), Decision: "refused", Outcome: string(schema.Denied),
+				Summary: schema.Cut(r.Method+" "+r.URL.Path, 100), Error: "an agent's token was used where an approver's is needed",
 			})
-			fail(w, schema.Errorf(schema.Denied, "this needs an approver's token, and an agent's can't approve"))
+			refuse(http.StatusForbidden, schema.Errorf(schema.Denied, "this needs an approver's token, and an agent's can't approve"))
 		default:
 			next(w, r, token)
 		}

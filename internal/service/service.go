@@ -16,6 +16,8 @@ import (
 	"labhand/internal/config"
 	"labhand/internal/gate"
 	"labhand/internal/monitor"
+	"labhand/internal/oauth"
+	"labhand/internal/telegram"
 )
 
 // shutdownGrace is how long replies that are ready get to go out when the service stops.
@@ -38,6 +40,7 @@ type Service struct {
 	listener net.Listener
 	current  atomic.Pointer[generation]
 	metrics  *metrics
+	oauth    *oauth.Server
 	problems problemCounts
 
 	mu        sync.Mutex
@@ -53,7 +56,7 @@ type generation struct {
 // New loads the config. An error here is one of the config.
 func New(options Options) (*Service, error) {
 	s := &Service{options: options, endpoints: map[endpointKey]*endpoint{}}
-	s.metrics = newMetrics()
+	s.metrics, s.oauth = newMetrics(), &oauth.Server{Gate: s.gate}
 	first, err := s.load()
 	s.current.Store(first)
 	return s, err
@@ -155,11 +158,13 @@ func (s *Service) Serve(ctx context.Context) error {
 	watch, stopWatching := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { monitor.Run(watch, s.gate) })
+	watching.Go(func() { telegram.Listen(watch, s.gate) })
 	var err error
 	for sweep := time.Tick(time.Minute); err == nil && ctx.Err() == nil; {
 		select {
 		case <-sweep:
 			s.sweep(false)
+			_, _ = s.gate().Store.Active() // reading them audits those that have expired
 		case err = <-failed:
 		case <-ctx.Done():
 		}

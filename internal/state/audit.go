@@ -21,6 +21,7 @@ const (
 	EventCall         = "call"   // a call and its outcome
 	EventIntent       = "intent" // a change is about to run
 	EventApproval     = "approval"
+	EventLapse        = "lapse" // a request has expired or become void
 	EventNotification = "notification"
 	EventAcceptance   = "acceptance" // of another server's tools
 	EventToken        = "token"      // added, revoked or logged in with

@@ -125,7 +125,7 @@ func (s *Store) voidIfDifferent(r *Request, sub Submission) error {
 		return nil
 	}
 	r.Status, r.Reason, r.Finished = Void, "what it would do is no longer what was shown: "+difference, s.Now()
-	return s.save(r)
+	return s.lapse(r)
 }
 
 func (s *Store) file(r *Request, active []*Request, maxPending int) error {

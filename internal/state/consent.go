@@ -58,7 +58,7 @@ func (s *Store) answer(r *Request, answer Answer, record func(*Request) error) e
 	}
 	r.Decided, r.Approver, r.InClient = s.Now(), answer.Approver, answer.InClient
 	if answer.Approve {
-		r.Status, r.Expires = Approved, s.Now().Add(ApprovedFor)
+		r.Status, r.Expires, r.Note = Approved, s.Now().Add(ApprovedFor), answer.Reason
 	} else {
 		r.Status, r.Expires, r.Reason = Denied, time.Time{}, answer.Reason
 	}
@@ -81,14 +81,15 @@ func (r *Request) Standing() string {
 }
 
 // Withdraw voids a request that has not run, and returns it as it then is.
-func (s *Store) Withdraw(ctx context.Context, id, reason string) (*Request, error) {
-	return s.edit(ctx, id, func(r *Request) bool {
-		if !r.Open() {
-			return false
+func (s *Store) Withdraw(ctx context.Context, id, reason string) (r *Request, err error) {
+	err = s.lockedUntil(ctx, func() error {
+		if r, err = byID(id, s.load); err != nil || !r.Open() {
+			return err
 		}
 		r.Status, r.Reason, r.Finished = Void, reason, s.Now()
-		return true
+		return s.lapse(r)
 	})
+	return r, err
 }
 
 // Fail uses an approval up on an attempt that could not begin, and returns the request as it then is.

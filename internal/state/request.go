@@ -68,6 +68,8 @@ type Request struct {
 	Decided  time.Time `json:"decided,omitzero"`
 	Approver string    `json:"approver,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
+	// Note is what the approver said with a yes.
+	Note string `json:"note,omitempty"`
 	// InClient is set when the answer came through the caller's own client.
 	InClient bool `json:"in_client,omitempty"`
 
@@ -77,6 +79,9 @@ type Request struct {
 	Undo     *schema.Call    `json:"undo,omitempty"`
 	// Delivered is set once the caller has been told how it ended.
 	Delivered bool `json:"delivered,omitempty"`
+
+	// justExpired is set while its file still says that it is open.
+	justExpired bool
 }
 
 // Step returns a request for one change in the form of a lab_plan's step.

@@ -58,7 +58,7 @@ func (s *Store) read(dir string, wanted filter) ([]*Request, error) {
 			continue
 		}
 		if r.Open() && s.Now().After(r.Expires) {
-			r.Status = Expired
+			r.Status, r.Finished, r.justExpired = Expired, r.Expires, true
 		}
 		requests = append(requests, r)
 	}
@@ -66,7 +66,7 @@ func (s *Store) read(dir string, wanted filter) ([]*Request, error) {
 	return requests, nil
 }
 
-// load is read for a caller that holds the lock. It also ends the requests whose process has died.
+// load is read for a caller that holds the lock. It also ends the requests that have expired, or whose process has died.
 func (s *Store) load(dir string, wanted filter) ([]*Request, error) {
 	if err := s.buildIndex(); err != nil {
 		return nil, err
@@ -75,6 +75,8 @@ func (s *Store) load(dir string, wanted filter) ([]*Request, error) {
 	for _, r := range requests {
 		if s.orphaned(r) {
 			s.settle(r)
+		} else if r.justExpired {
+			_ = s.lapse(r) // it is expired for every reader all the same
 		}
 	}
 	return requests, err
@@ -86,7 +88,7 @@ func (s *Store) look(dir string, wanted filter) (requests []*Request, err error)
 		return nil, err
 	}
 	if exists(s.path(dir)) {
-		if requests, err = s.read(dir, wanted); err != nil || !slices.ContainsFunc(requests, s.orphaned) {
+		if requests, err = s.read(dir, wanted); err != nil || !slices.ContainsFunc(requests, func(r *Request) bool { return r.justExpired || s.orphaned(r) }) {
 			return requests, err
 		}
 	} else if !exists(s.path("requests")) {
@@ -99,7 +101,19 @@ func (s *Store) look(dir string, wanted filter) (requests []*Request, err error)
 	return requests, err
 }
 
-func (s *Store) orphaned(r *Request) bool { return r.Status == Claimed && !s.held(r.ID) }
+func (s *Store) orphaned(r *Request) bool { return r.Status == Claimed && !held(s.holdPath(r.ID)) }
+
+// lapse saves and audits a request that has ended with no answer or no attempt.
+func (s *Store) lapse(r *Request) error {
+	if err := s.save(r); err != nil {
+		return err
+	}
+	r.justExpired = false
+	_ = s.Audit(Entry{ // nothing has run, so nothing depends on the line
+		Event: EventLapse, Caller: r.Caller, Tool: r.Tool, Tier: r.Tier, Target: r.Target, Summary: r.Summary, Request: r.ID, Decision: string(r.Status), Outcome: "ok", Error: r.Reason,
+	})
+	return nil
+}
 
 // settle ends a request whose process died while it ran.
 func (s *Store) settle(r *Request) {
@@ -130,8 +144,8 @@ func (s *Store) settle(r *Request) {
 // outlive it or be taken for another's.
 func (s *Store) holdPath(id string) string { return s.path("requests", id+".running") }
 
-func (s *Store) held(id string) bool {
-	file, err := os.Open(s.holdPath(id))
+func held(path string) bool {
+	file, err := os.Open(path)
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}

@@ -17,6 +17,8 @@ const (
 	// LoginFor is how long a browser stays logged in.
 	LoginFor  = 90 * 24 * time.Hour
 	maxLogins = 20
+	// LinkFor is how long a login link waits to be used.
+	LinkFor = 24 * time.Hour
 )
 
 // Token is a credential for the service. Only hashes are kept; the secrets are random, so a fast hash will do.
@@ -24,11 +26,15 @@ type Token struct {
 	Name string `json:"name"`
 	Hash string `json:"hash"`
 	// An approver's token answers requests, and calls no tools.
-	Approver bool      `json:"approver,omitempty"`
-	Profiles []string  `json:"profiles,omitempty"`
-	ReadOnly bool      `json:"read_only,omitempty"`
+	Approver bool     `json:"approver,omitempty"`
+	Profiles []string `json:"profiles,omitempty"`
+	ReadOnly bool     `json:"read_only,omitempty"`
+	// Resource is set for a token from OAuth: the URL that it is good for.
+	Resource string    `json:"resource,omitempty"`
 	Created  time.Time `json:"created"`
 	Logins   []Login   `json:"logins,omitempty"`
+	// Link logs one browser in, once.
+	Link Login `json:"link,omitzero"`
 }
 
 // Login is a browser's session, which ends with its token.
@@ -109,6 +115,29 @@ func (s *Store) LogIn(name string) (secret string, err error) {
 		t := &file.Tokens[i]
 		t.Logins = append(t.Logins[max(0, len(t.Logins)-maxLogins+1):], Login{HashOf(secret), s.Now().Add(LoginFor)})
 	})
+}
+
+// LoginLink returns the secret of a new link for an approver's token. It takes the place of an earlier one.
+func (s *Store) LoginLink(name string) (secret string, err error) {
+	secret = rand.Text()
+	return secret, s.editToken(name, func(file *tokenFile, i int) { file.Tokens[i].Link = Login{HashOf(secret), s.Now().Add(LinkFor)} })
+}
+
+// UseLink spends a login link, and returns its token or nil.
+func (s *Store) UseLink(secret string) (*Token, error) {
+	valid := func(t Token) bool { return t.Link.Hash == HashOf(secret) && s.Now().Before(t.Link.Expires) }
+	token, err := s.findToken(valid)
+	if token == nil {
+		return nil, err
+	}
+	err = s.editToken(token.Name, func(file *tokenFile, i int) {
+		if !valid(file.Tokens[i]) { // another browser was quicker
+			token = nil
+			return
+		}
+		file.Tokens[i].Link = Login{}
+	})
+	return token, err
 }
 
 // LogOut ends a session.

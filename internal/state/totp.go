@@ -3,6 +3,7 @@ package state
 import (
 	"crypto/subtle"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,6 +69,11 @@ func (s *Store) useCode(code string) error {
 		return schema.Errorf(schema.Denied, "too many wrong codes").Hint("Try again in %s", schema.Duration(factor.LockedUntil.Sub(now).Truncate(time.Second)+time.Second))
 	}
 
+	steps := []int64{stepOf(now) - 1, stepOf(now), stepOf(now) + 1}
+	// A used code is no guess: it comes from a second tap, or a form that was sent again.
+	if slices.ContainsFunc(append(steps, factor.LastStep), func(step int64) bool { return step <= factor.LastStep && factor.gives(code, step) }) {
+		return schema.Errorf(schema.Denied, "that code has been used").Hint("Wait for the next one")
+	}
 	// The guess is counted before it is judged, so that a kill or a full disk gives no free tries.
 	if factor.Failures++; factor.Failures >= freeGuesses {
 		factor.LockedUntil = now.Add(min(longestWait, totpStep<<min(factor.Failures-freeGuesses, 10)))
@@ -75,19 +81,15 @@ func (s *Store) useCode(code string) error {
 	if err := s.writeJSON(s.path(totpFile), factor); err != nil {
 		return err
 	}
-	for _, at := range []time.Time{now.Add(-totpStep), now, now.Add(totpStep)} {
-		want, err := totp.GenerateCode(factor.Secret, at)
-		if err != nil {
-			return err
-		}
-		if subtle.ConstantTimeCompare([]byte(want), []byte(code)) == 0 {
-			continue
-		}
-		step := at.Unix() / int64(totpStep.Seconds())
-		if step <= factor.LastStep {
-			return schema.Errorf(schema.Denied, "that code has been used").Hint("Wait for the next one")
-		}
-		return s.writeJSON(s.path(totpFile), secondFactor{Secret: factor.Secret, LastStep: step})
+	if i := slices.IndexFunc(steps, func(step int64) bool { return factor.gives(code, step) }); i >= 0 {
+		return s.writeJSON(s.path(totpFile), secondFactor{Secret: factor.Secret, LastStep: steps[i]})
 	}
 	return schema.Errorf(schema.Denied, "that code is wrong")
+}
+
+func stepOf(t time.Time) int64 { return t.Unix() / int64(totpStep.Seconds()) }
+
+func (f secondFactor) gives(code string, step int64) bool {
+	want, err := totp.GenerateCode(f.Secret, time.Unix(step*int64(totpStep.Seconds()), 0))
+	return err == nil && subtle.ConstantTimeCompare([]byte(want), []byte(code)) == 1
 }

@@ -3,7 +3,9 @@ package web
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -13,87 +15,132 @@ import (
 
 	"labhand/internal/state"
 	"labhand/schema"
+	"labhand/schema/jsontree"
 )
 
-const maxLines = 100
+const maxRows = 100
 
 // filter is the form above the log.
-type filter struct{ since, tool, caller, show string }
-
-// failed leaves out the two codes that only say "not yet".
-func failed(e state.Entry) bool {
-	return !slices.Contains([]string{"", "ok", string(schema.ApprovalRequired), string(schema.Running)}, e.Outcome)
+type filter struct {
+	since, until, tool, caller, show string
+	// open has the requests that have not ended, and have no row yet.
+	open map[string]bool
 }
 
 func (f filter) wants(e state.Entry) bool {
-	return schema.Matches(e.Tool, f.tool) && schema.Matches(e.Caller, f.caller) &&
-		(f.show != "errors" || failed(e)) && (f.show != "changes" || e.Tier != "" && e.Tier != schema.TierRead)
+	if user, _, _ := strings.Cut(e.Caller, "/"); !schema.Matches(e.Tool, f.tool) || f.caller != "" && f.caller != e.Caller && f.caller != user {
+		return false
+	}
+	switch {
+	case f.show == "every line":
+		return true
+	case f.show == "errors":
+		return failed(e) && (isEnd(e) || isNews(e))
+	case e.Event == state.EventCall && e.Outcome == string(schema.ApprovalRequired) && f.open[e.Request]:
+		delete(f.open, e.Request)
+		return true
+	case f.show == "changes":
+		return isEnd(e) && isChange(e)
+	}
+	return isEnd(e) || isNews(e)
 }
 
-func audit(v *visit) {
-	query, now := v.r.URL.Query(), time.Now()
-	f := filter{cmp.Or(query.Get("since"), "24h"), query.Get("tool"), query.Get("caller"), query.Get("show")}
-	start, err := schema.ParseTime(f.since, now)
-	if err != nil || !start.Before(now) {
-		v.fail(schema.Errorf(schema.Invalid, "since must be a time ago, such as 2h or 7d, or a past date"))
-		return
+// holding is text that each wanted line has, so that the rest need not be parsed.
+func (f filter) holding() string {
+	if f.caller == "" {
+		return ""
 	}
-	// Only the newest lines are kept, so that a log of any length takes the same memory.
-	var newest []state.Entry
-	calls, total, torn := &chart{start: start, width: now.Sub(start)/bars + 1}, 0, 0
-	for entry, err := range v.approvals.Gate.Store.ReadAudit(schema.Window{Since: start, Until: now}, "") {
-		switch {
-		case errors.Is(err, state.ErrTornLine):
-			torn++
-		case err != nil:
-			v.fail(err)
-			return
-		case f.wants(entry):
-			total, newest = total+1, append(newest[max(0, len(newest)-maxLines+1):], entry)
-			calls.add(entry)
+	return `"caller":` + strings.TrimSuffix(string(jsontree.Str(f.caller).JSON()), `"`)
+}
+
+// timeOf also takes a day as the page itself writes it. whole is set if the text names a day and no time.
+func timeOf(text string, now time.Time) (t time.Time, whole bool, err error) {
+	text = strings.TrimSpace(text)
+	for _, layout := range []string{"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"} {
+		for _, year := range []string{"", now.Format(" 2006"), now.AddDate(-1, 0, 0).Format(" 2006")} {
+			if t, err := time.ParseInLocation(layout, text+year, now.Location()); err == nil && (year == "" || !t.After(now)) {
+				return t, true, nil
+			}
 		}
 	}
-	slices.Reverse(newest)
-	title := "Entries"
-	if total > len(newest) {
-		title = fmt.Sprintf("The newest %d of", len(newest))
+	t, err = schema.ParseTime(text, now)
+	return t, len(text) == len(time.DateOnly) && text[4] == '-' || slices.Contains([]string{"today", "yesterday"}, strings.ToLower(text)), err
+}
+
+func (f filter) window(now time.Time) (w schema.Window, err error) {
+	var wholeDay bool
+	if w.Until, wholeDay, err = timeOf(cmp.Or(f.until, "now"), now); err != nil {
+		return w, schema.Errorf(schema.Invalid, "Until %w", err)
+	} else if wholeDay {
+		w.Until = w.Until.AddDate(0, 0, 1).Add(-time.Millisecond)
 	}
-	v.show("Audit", f.form(), calls.figure(), heading(title, total),
+	if w.Since, _, err = timeOf(f.since, now); f.since == "" {
+		w.Since = w.Until.Add(-24 * time.Hour)
+	} else if err != nil {
+		return w, schema.Errorf(schema.Invalid, "Since %w", err)
+	}
+	if !w.Since.Before(w.Until) {
+		return w, schema.Errorf(schema.Invalid, "Since must come before Until")
+	}
+	return w, nil
+}
+
+// audit reads the log from its end, and only as far as one page needs.
+func audit(v *visit) {
+	query, store, p := v.r.URL.Query(), v.approvals.Gate.Store, v.page("Audit")
+	f := filter{query.Get("since"), query.Get("until"), strings.TrimSpace(query.Get("tool")), strings.TrimSpace(query.Get("caller")), query.Get("show"), map[string]bool{}}
+	window, err := f.window(time.Now())
+	before, positionErr := state.ParsePosition(query.Get("before"))
+	if positionErr != nil {
+		err = schema.Errorf(schema.Invalid, "That is no link to older rows")
+	}
+	active, activeErr := store.Active()
+	if err = cmp.Or(err, activeErr); err != nil {
+		p.alert = schema.AsError(err).Reason()
+		v.render(v.w, Status(err), p, f.form())
+		return
+	}
+	for _, r := range active {
+		f.open[r.ID] = r.Open()
+	}
+	var rows []state.Entry
+	torn, more := 0, false
+	for line, err := range store.ReadAuditBack(v.r.Context(), window, before, f.holding()) {
+		if errors.Is(err, state.ErrTornLine) {
+			torn++
+		} else if err != nil {
+			v.fail(err)
+			return
+		} else if f.wants(line.Entry) {
+			if more = len(rows) == maxRows; more {
+				break
+			}
+			rows, before = append(rows, line.Entry), line.At
+		}
+	}
+	v.render(v.w, http.StatusOK, p, f.form(), chartOf(rows), heading("Newest first", len(rows)),
 		g.If(torn > 0, paragraph("alert", schema.Count(torn, "damaged line")+" could not be read.")),
-		g.If(total > 0, h.Ol(h.Class("card rows log"), g.Map(newest, line))),
-		g.If(total == 0, paragraph("empty", "No entry matches.")),
+		g.If(len(rows) > 0, h.Ol(h.Class("card rows log"), g.Map(rows, row))),
+		g.If(len(rows) == 0, paragraph("empty", "Nothing matches, from "+stamp(window.Since)+" to "+stamp(window.Until)+".")),
+		h.P(h.Class("links"), g.If(query.Has("before"), pageLink(query, "", "Newest")), g.If(more, pageLink(query, before.String(), "Older"))),
 	)
+}
+
+func pageLink(query url.Values, before, title string) g.Node {
+	if query = maps.Clone(query); before == "" {
+		query.Del("before")
+	} else {
+		query.Set("before", before)
+	}
+	return h.A(h.Href("/audit?"+query.Encode()), text(title))
 }
 
 func (f filter) form() g.Node {
-	field := func(label, value string) g.Node {
-		return h.Label(text(label), h.Input(h.Name(strings.ToLower(label)), h.Value(value), h.Placeholder("any"), g.Attr("autocapitalize", "none")))
+	field := func(label, value, placeholder string) g.Node {
+		return h.Label(text(label), h.Input(h.Name(strings.ToLower(label)), h.Value(value), h.Placeholder(placeholder), g.Attr("autocapitalize", "none")))
 	}
 	option := func(name string) g.Node { return h.Option(g.If(name == f.show, h.Selected()), text(name)) }
-	return h.Form(h.Class("filters"), h.Action("/audit"), field("Since", f.since), field("Tool", f.tool), field("Caller", f.caller),
-		h.Label(text("Show"), h.Select(h.Name("show"), option("everything"), option("changes"), option("errors"))), h.Button(text("Filter")))
-}
-
-func line(e state.Entry) g.Node {
-	label := pill(e.Event)
-	switch {
-	case failed(e):
-		label = span("pill failed", e.Outcome)
-	case e.Decision == "dry_run":
-		label = pill(e.Decision)
-	case e.Event == state.EventCall:
-		label = pill(e.Outcome)
-	case e.Event == state.EventApproval:
-		label = pill(e.Decision)
-	case e.Event == state.EventToken:
-		label = pill("token " + e.Decision)
-	}
-	who := e.Caller
-	if e.Approver != "" {
-		who = strings.TrimPrefix(who+" · by "+e.Approver, " · ")
-	}
-	return h.Li(
-		h.Time(h.Class("muted small"), text(stamp(e.Time))), h.Span(label), h.Span(h.Code(text(e.Tool)), span("muted small", " "+who)),
-		h.Span(text(schema.Cut(cmp.Or(e.Summary, string(e.Arguments)), 300)+" "), g.If(e.Error != "", span("fault", e.Error))),
-	)
+	return h.Form(h.Class("filters"), h.Action("/audit"),
+		field("Since", f.since, "a day before"), field("Until", f.until, "now"), field("Tool", f.tool, "any"), field("Caller", f.caller, "any"),
+		h.Label(text("Show"), h.Select(h.Name("show"), g.Map([]string{"everything", "changes", "errors", "every line"}, option))), h.Button(text("Filter")))
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	g "maragu.dev/gomponents"
@@ -13,12 +14,17 @@ import (
 	"labhand/schema/jsontree"
 )
 
+// maxHeading is how much of a plan's sentence is its heading. A longer one follows in full.
+const maxHeading = 160
+
 // card shows a request, with all of its details if it is open or on its own page.
-func card(r gate.Listed, csrf string, ownPage, selectable bool) g.Node {
+func card(r gate.Listed, csrf string, ownPage bool) g.Node {
 	pending, critical := r.Status == state.Pending, r.Tier == schema.TierCritical
-	open, class := pending || r.Status == state.Approved, "card"
+	open, class, at := pending || r.Status == state.Approved, "card", r.Created
 	if pending {
 		class = "card open " + string(r.Tier)
+	} else if !open {
+		at = ended(r)
 	}
 	var fault string
 	if r.Error != nil && ownPage {
@@ -26,17 +32,24 @@ func card(r gate.Listed, csrf string, ownPage, selectable bool) g.Node {
 	} else if r.Error != nil {
 		fault, _, _ = strings.Cut(r.Error.Reason(), ". ")
 	}
-	return h.Article(h.Class(class), h.ID(r.ID),
-		h.P(h.Class("meta"), pill(standing(r)), g.If(critical, pill(r.Tier)), h.Span(text(r.Caller)), h.Time(h.Title(stamp(r.Created)), text(when(r.Created)))),
-		h.H3(h.A(g.If(!ownPage, h.Href("/requests/"+r.ID)), text(r.Summary))),
-		g.If(open || ownPage, g.Group{
+	title, whole := r.Summary, open || ownPage
+	if runes := []rune(title); len(runes) > maxHeading {
+		title = string(runes[:maxHeading]) + "…"
+	}
+	return h.Article(h.Class(class), h.ID(r.ID), g.If(open, h.Data("state", string(r.Status))),
+		h.P(h.Class("meta"), pill(standing(r)), g.If(critical, pill(r.Tier)), h.Span(text(r.Caller)), g.If(!open, moment(at)), g.If(open, h.Time(text(stamp(at))))),
+		h.H3(h.A(g.If(!ownPage, h.Href(requestPath(r.ID))), text(title))),
+		g.If(whole, g.Group{
+			g.If(title != r.Summary && len(r.Steps) == 0, paragraph("long", r.Summary)),
 			g.If(len(r.Steps) == 0, fields(r.Tool, r.Arguments)),
 			g.If(len(r.Objects) > 1, paragraph("muted", "Touches "+strings.Join(r.Objects, ", ")+".")),
 			shown(r.Shown), steps(r),
 			g.If(len(r.Result) > 0, fields("result", r.Result)),
 		}),
+		g.If(!whole && len(r.Steps) > 0 && !r.Decided.IsZero() && r.Status != state.Denied, h.P(h.Class("progress"), g.Map(r.Steps, func(s state.Step) g.Node { return pill(s.Status) }))),
 		paragraph("fault", fault), paragraph("muted", r.Reason),
-		g.If(open, buttons(r, csrf)), g.If(selectable, tick(r)),
+		g.If(open, buttons(r, csrf)), g.If(pending && !ownPage, tick(r)),
+		g.If(r.Undo != nil && ownPage, form(requestPath(r.ID)+"/undo", csrf, h.Class("answer"), h.Button(text("Undo")))),
 		h.P(h.Class("muted small"), h.Code(text(r.ID)), text(footnote(r))),
 	)
 }
@@ -58,21 +71,23 @@ func fields(title string, object []byte) g.Node {
 	})))
 }
 
-// buttons are in two forms, so that Enter in the reason denies.
 func buttons(r gate.Listed, csrf string) g.Node {
-	yes := g.Group{button("primary", "run", "Run now")}
 	if r.Status == state.Pending {
-		yes = g.Group{g.If(r.Tier == schema.TierCritical, codeField(h.Required())), button("primary", "run", "Approve and run"), button("", "approve", "Approve")}
+		return form(requestPath(r.ID), csrf, h.Class("answer"), g.If(r.Tier == schema.TierCritical, codeField(h.Required())), choices())
 	}
-	reason := h.Input(h.Name("reason"), h.MaxLength("250"), h.Placeholder("Reason (optional)"), h.Aria("label", "Reason"))
-	return g.Group{
-		form("/requests/"+r.ID, csrf, h.Class("answer"), yes),
-		form("/requests/"+r.ID, csrf, h.Class("refuse"), reason, button("danger", "deny", "Deny")),
-	}
+	return form(requestPath(r.ID), csrf, h.Class("answer"), button("primary", "run", "Run now"), deny())
 }
 
-func button(class, action, label string) g.Node {
-	return h.Button(h.Class(class), h.Name("action"), h.Value(action), text(label))
+// choices has the reason in a text area, so that Enter in it gives no answer.
+func choices() g.Node {
+	reason := h.Textarea(h.Name("reason"), h.Rows("1"), h.MaxLength("250"), h.Placeholder("Reason, for the agent (optional)"), h.Aria("label", "Reason"))
+	return g.Group{reason, button("primary", "run", "Approve and run"), button("", "approve", "Approve"), deny()}
+}
+
+func deny() g.Node { return button("danger", "deny", "Deny", g.Attr("formnovalidate")) }
+
+func button(class, action, label string, more ...g.Node) g.Node {
+	return h.Button(h.Class(class), h.Name("action"), h.Value(action), g.Group(more), text(label))
 }
 
 func codeField(more ...g.Node) g.Node {
@@ -86,8 +101,8 @@ func tick(r gate.Listed) g.Node {
 
 func several(waiting []gate.Listed, csrf string) g.Node {
 	critical := slices.ContainsFunc(waiting, func(r gate.Listed) bool { return r.Tier == schema.TierCritical })
-	return h.Div(h.Class("card"), h.H3(text("All that are ticked")), form("/requests", csrf, h.ID("several"), h.Class("answer"),
-		g.If(critical, codeField()), button("primary", "run", "Approve and run"), button("", "approve", "Approve"), button("danger", "deny", "Deny")))
+	return h.Div(h.ID("together"), h.Class("card together"), h.Data("state", strconv.FormatBool(critical)), h.H3(text("All that are ticked")),
+		form("/requests", csrf, h.ID("several"), h.Class("answer"), g.If(critical, codeField()), choices()))
 }
 
 func footnote(r gate.Listed) (note string) {
@@ -100,7 +115,9 @@ func footnote(r gate.Listed) (note string) {
 		note += " · runs when the agent asks again"
 	}
 	if r.Status == state.Pending || r.Status == state.Approved {
-		note += " · expires " + when(r.Expires)
+		note += " · expires " + stamp(r.Expires)
+	} else if r.Status == state.Done {
+		note += " · ran " + stamp(r.Finished)
 	}
 	return note
 }

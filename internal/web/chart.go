@@ -14,17 +14,26 @@ const bars = 48
 
 // chart counts calls, and those of them that failed, in bars of equal time.
 type chart struct {
-	start         time.Time
+	start, end    time.Time
 	width         time.Duration
 	calls, errors [bars]int
 }
 
-func (c *chart) add(e state.Entry) {
-	if i := min(bars-1, e.Time.Sub(c.start)/c.width); e.Event == state.EventCall {
-		if c.calls[i]++; failed(e) {
-			c.errors[i]++
+// chartOf draws the calls among rows, which come newest first.
+func chartOf(rows []state.Entry) g.Node {
+	if len(rows) < 2 {
+		return nil
+	}
+	c := &chart{start: rows[len(rows)-1].Time, end: rows[0].Time}
+	c.width = c.end.Sub(c.start).Abs()/bars + 1
+	for _, e := range rows {
+		if i := max(0, min(bars-1, e.Time.Sub(c.start)/c.width)); e.Event == state.EventCall {
+			if c.calls[i]++; failed(e) {
+				c.errors[i]++
+			}
 		}
 	}
+	return c.figure()
 }
 
 func (c *chart) figure() g.Node {
@@ -46,9 +55,9 @@ func (c *chart) figure() g.Node {
 		return h.Span(h.Class(class), h.B(textf("%d ", n)), text(what))
 	}
 	return h.Figure(h.Class("card chart"),
-		h.FigCaption(key("key", calls, "calls"), key("key bad", errors, "errors"), h.Span(h.Class("muted small"), textf("highest bar %d", peak))),
+		h.FigCaption(key("key", calls, "calls"), key("key bad", errors, "errors"), h.Span(h.Class("muted small"), text("on this page"))),
 		h.SVG(g.Attr("viewBox", fmt.Sprintf("0 0 %d %d", 10*bars, max(1, peak))), g.Attr("preserveAspectRatio", "none"),
 			h.Role("img"), h.Aria("label", "Calls and errors over time"), drawn),
-		h.P(h.Class("axis muted small"), h.Span(text(stamp(c.start))), h.Span(text("now"))),
+		h.P(h.Class("axis muted small"), h.Span(text(stamp(c.start))), h.Span(text(stamp(c.end)))),
 	)
 }

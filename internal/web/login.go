@@ -63,7 +63,18 @@ func (v *visit) show(title string, content ...g.Node) {
 func (v *visit) fail(err error) {
 	p := v.page("Sorry")
 	p.alert = schema.AsError(err).Reason()
-	v.render(v.w, Status(err), p, h.P(h.Class("narrow"), h.A(h.Href("/"), text("All requests"))))
+	back := v.r.Method == http.MethodPost && wayBack(v.r) != "/" && !schema.Is(err, schema.NotFound)
+	v.render(v.w, Status(err), p, h.P(h.Class("narrow links"), g.If(back, h.A(h.Href(wayBack(v.r)), text("Back to the request"))), h.A(h.Href("/"), text("All requests"))))
+}
+
+// wayBack is the page that a request asks for, or that its form was on.
+func wayBack(r *http.Request) string {
+	if r.Method == http.MethodGet {
+		return ownPath(r.URL.RequestURI())
+	} else if id := r.PathValue("id"); id != "" {
+		return requestPath(id)
+	}
+	return "/"
 }
 
 // private lets in an approver, by cookie or by bearer token. Anyone else gets the login form in place.
@@ -79,11 +90,12 @@ func (s *site) private(handler func(*visit)) http.HandlerFunc {
 		case err != nil:
 			http.Error(w, "the service can't read its tokens", http.StatusServiceUnavailable)
 		case token == nil:
-			s.loginForm(w, http.StatusUnauthorized, r.URL.RequestURI(), "")
+			s.loginForm(w, http.StatusUnauthorized, wayBack(r), "")
 		case !token.Approver:
 			s.loginForm(w, http.StatusForbidden, "/", agentsToken)
 		case r.Method == http.MethodPost && v.secret != "" && subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(v.csrf())) == 0:
-			http.Error(w, "this form did not come from labhand's page; load the page again", http.StatusForbidden)
+			v.approvals.Approver = token.Name
+			v.fail(schema.Errorf(schema.Denied, "Nothing was done, because this form did not come from the page of your present login. It may have been left open since an earlier one"))
 		default:
 			v.approvals.Approver = token.Name
 			handler(v)
@@ -105,6 +117,17 @@ func (s *site) loginForm(w http.ResponseWriter, status int, next, fault string) 
 	))
 }
 
+// showLogin only offers a link's login, since a chat program that previews the link would use it up.
+func (s *site) showLogin(w http.ResponseWriter, r *http.Request) {
+	link := r.URL.Query().Get("link")
+	if link == "" {
+		s.loginForm(w, http.StatusOK, "/", "")
+		return
+	}
+	s.render(w, http.StatusOK, page{title: "Log in"}, form("/login", "", h.Class("card narrow login"), h.H1(text("Log in")), hidden("link", link),
+		h.P(text("This link logs one browser in as an approver, for 90 days.")), h.Button(h.Class("primary"), text("Log in"))))
+}
+
 func (s *site) logIn(w http.ResponseWriter, r *http.Request) {
 	if err := r.ParseForm(); err != nil {
 		status := http.StatusBadRequest
@@ -116,8 +139,13 @@ func (s *site) logIn(w http.ResponseWriter, r *http.Request) {
 	}
 	current, next := s.gate(), ownPath(r.PostFormValue("next"))
 	token, err := current.Store.TokenOf(state.HashOf(strings.TrimSpace(r.PostFormValue("token"))))
+	refusal := "That token is wrong or revoked."
+	if link := r.PostFormValue("link"); link != "" {
+		token, err = current.Store.UseLink(link)
+		refusal = "That link has been used, or is more than a day old. Make another with: labhand token link NAME"
+	}
 	if err == nil && token == nil {
-		s.loginForm(w, http.StatusUnauthorized, next, "That token is wrong or revoked.")
+		s.loginForm(w, http.StatusUnauthorized, next, refusal)
 		return
 	}
 	if err == nil && !token.Approver {

@@ -35,6 +35,7 @@ func steps(r gate.Listed) g.Node {
 		return h.Li(h.Div(
 			h.P(g.If(begun, pill(step.Status)), g.If(!begun && step.Tier == schema.TierCritical, pill(step.Tier)), text(" "+step.Summary)),
 			g.If(!begun, paragraph("muted small", gate.Caveat(step))), fields(step.Tool, step.Arguments), shown(step.Shown),
+			g.Iff(step.Error != nil, func() g.Node { return paragraph("fault", step.Error.Message) }),
 		))
 	})))
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"slices"
 
 	g "maragu.dev/gomponents"
@@ -8,6 +9,7 @@ import (
 
 	"labhand/internal/check"
 	"labhand/internal/gate"
+	"labhand/internal/lab"
 	"labhand/schema"
 )
 
@@ -28,8 +30,19 @@ func health(v *visit) {
 		order := []check.Status{check.Fail, check.Warn, check.Skipped, check.OK}
 		return slices.Index(order, a) - slices.Index(order, b)
 	}
-	var backends []backend
-	for _, item := range check.Run(v.r.Context(), view, check.Options{Caller: v.approvals.Approver, Quick: true, Service: true}).Items {
+	var (
+		backends []backend
+		report   check.Report
+		overview lab.Overview
+	)
+	lookErr := schema.All(context.WithoutCancel(v.r.Context()), func(context.Context) error {
+		report = check.Run(v.r.Context(), view, check.Options{Caller: v.approvals.Approver, Quick: true, Service: true})
+		return nil
+	}, func(context.Context) (err error) {
+		overview, _, err = lab.Latest(v.r.Context(), v.approvals.Gate)
+		return err
+	})
+	for _, item := range report.Items {
 		if n := len(backends); n == 0 || backends[n-1].Module != item.Module || backends[n-1].Target != item.Target {
 			backends = append(backends, backend{Module: item.Module, Target: item.Target, Status: check.OK})
 		}
@@ -39,7 +52,11 @@ func health(v *visit) {
 		}
 	}
 	schema.Sort(backends, func(a, b backend) int { return worse(a.Status, b.Status) })
-	v.show("Health", h.Div(h.Class("tiles"), g.Map(backends, func(b backend) g.Node {
+	pointer := h.P(h.Class("empty"), text("These are labhand's own connections. "), h.A(h.Href("/lab"), text("The lab has no problem")), text("."))
+	if lookErr != nil || len(overview.Items)+len(overview.Skipped) > 0 {
+		pointer = h.P(h.Class("alert"), text("These are only labhand's own connections. "), h.A(h.Href("/lab"), text(verdict(overview, lookErr))))
+	}
+	v.show("Health", pointer, h.Div(h.Class("tiles"), g.Map(backends, func(b backend) g.Node {
 		return h.Section(h.Class("card"),
 			h.H3(text(b.Module+" "), span("muted", b.Target), pill(b.Status)),
 			h.Ul(h.Class("checks"), g.Map(b.Items, func(item check.Item) g.Node {

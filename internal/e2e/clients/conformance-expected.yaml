@@ -2,5 +2,3 @@ server:
   # These call a fixture tool, test_missing_capability, that labhand does not have.
   - server-stateless:sep-2575-server-rejects-undeclared-capability
   - server-stateless:sep-2575-missing-capability-http-400
-  # labhand declares no prompts, and answers prompts/list with none, as the caching scenario demands.
-  - server-stateless:sep-2575-server-declares-prompts-in-discover

@@ -37,12 +37,31 @@ func BenchmarkScaleAudit(b *testing.B) {
 			}
 		}},
 		call("lab_timeline", func(n int) string { return fmt.Sprintf(`{"total": %d}`, n/changeEvery) }, "lab_timeline", "contains=scale-agent"),
-		job{"page", func(b *testing.B, l *rig.Labhand, n int) {
+		job{"page", func(b *testing.B, l *rig.Labhand, _ int) {
 			service := l.Serve(b)
 			defer service.Stop()
-			service.Do(b, "GET /audit?caller=scale-agent", approver, "").Want(b, 200, fmt.Sprintf(`<b>%d </b>calls`, n))
+			service.Do(b, "GET /audit?caller=scale-agent", approver, "").Want(b, 200, `<b>100 </b>calls`)
 		}},
 		call("plain_call", always(`{"total": ">0"}`), "pve_guests"))
+}
+
+// BenchmarkAuditPage compares the page's first screen with a million lines and with a thousand.
+func BenchmarkAuditPage(b *testing.B) {
+	var fastest [2]time.Duration
+	for i, n := range []int{1000, 1_000_000} {
+		l := simulated(b, 0)
+		writeAudit(b, filepath.Join(l.Dir, "state", "audit"), n)
+		service, approver := l.Serve(b), l.Token(b, "operator", "--approver")
+		fastest[i] = time.Hour
+		for range 20 {
+			began := time.Now()
+			service.Do(b, "GET /audit", approver, "").Want(b, 200, "Older")
+			fastest[i] = min(fastest[i], time.Since(began))
+		}
+	}
+	b.ReportMetric(float64(fastest[1].Microseconds())/1000, "ms")
+	b.ReportMetric(float64(fastest[1])/float64(fastest[0]), "ratio")
+	b.ReportMetric(0, "ns/op")
 }
 
 // writeAudit spreads n lines over the last 12 hours, so that every reader's default window holds all.

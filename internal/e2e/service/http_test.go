@@ -38,6 +38,13 @@ func (w world) tally() string {
 	return strings.Join(strings.Fields(string(data)), " ")
 }
 
+func (w world) touch(t *testing.T, name string) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(w.Dir, name), []byte("degraded"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func menu(a *rig.Agent) string {
 	var names []string
 	for _, tool := range a.Tools {
@@ -50,10 +57,10 @@ func TestEveryRouteButHealthAndTheLoginNeedsAToken(t *testing.T) {
 	w := serve(t, "")
 	w.Do(t, "GET /healthz", "", "").Want(t, 200, "^ok\n$")
 	w.Do(t, "GET /login", "", "").Want(t, 200, "Log in")
-	forAgents := []string{"POST /mcp", "POST /mcp/ping", "GET /sse", "GET /sse/ping"}
+	forAgents := []string{"POST /mcp", "POST /mcp/ping", "GET /sse", "GET /sse/ping", "GET /openapi.json", "POST /api/tools/tally_ping"}
 	forApprovers := []string{
 		"GET /api/approvals", "GET /api/approvals/x", "POST /api/approvals/x/approve", "POST /api/approvals/x/deny",
-		"GET /", "GET /requests/x", "POST /requests/x", "GET /audit", "GET /health", "GET /tools", "POST /logout", "GET /nothing",
+		"GET /", "GET /requests/x", "POST /requests/x", "GET /audit", "GET /health", "GET /tools", "GET /lab", "GET /agents", "POST /requests/x/undo", "GET /oauth/authorize", "POST /oauth/authorize", "POST /logout", "GET /nothing",
 	}
 	for _, route := range append(append([]string{"GET /metrics", "GET /api/tools", "POST /api/check"}, forAgents...), forApprovers...) {
 		for _, token := range []string{"", "wrong", w.agent + "x"} {

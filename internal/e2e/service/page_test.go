@@ -56,18 +56,21 @@ func TestAFormNeedsThePagesOwnTokenAndALoginLastsUntilItIsEnded(t *testing.T) {
 // The steps are in clients/page.js. LABHAND_SCREENSHOTS names a directory to keep its pictures in.
 func TestAnOperatorAnswersRequestsInChromium(t *testing.T) {
 	script, chromium := filepath.Join(rig.Clients(t), "page.js"), rig.Program(t, "chromium")
-	w := serve(t, "")
+	w := serve(t, "monitor: {every: 1s}\nrules: [{tool: tally_add, object: 'auto*', action: auto, max: 3/1h}, {caller: bot, args: {name: never}, action: deny}]")
+	w.touch(t, "problem")
 	agent := w.Agent(t, "/mcp", w.agent)
-	odd := string(jsontree.Obj().With("name", jsontree.Str(hostile+strings.Repeat("W", 300))).JSON())
+	odd := string(jsontree.Obj().With("name", jsontree.Str(hostile+strings.Repeat("W", 300)+strings.Repeat(" and more", 750))).JSON())
+	const run = `{"name":"run","undone":true}`
 	cmd := exec.Command(rig.Program(t, "node"), script)
 	cmd.Env = append(os.Environ(), "CHROMIUM="+chromium, "URL="+w.URL, "TOKEN="+w.approver, "SHOTS="+cmp.Or(os.Getenv("LABHAND_SCREENSHOTS"), t.TempDir()),
-		"RUN="+agent.Call(t, "tally_add", `{"name":"run"}`).Request(t), "LATER="+agent.Call(t, "tally_add", `{"name":"later"}`).Request(t),
+		"LINK="+strings.TrimSpace(w.Run(t, "token", "link", "olga")), "AGENT="+w.agent,
+		"RUN="+agent.Call(t, "tally_add", run).Request(t), "LATER="+agent.Call(t, "tally_add", `{"name":"later"}`).Request(t),
 		"CRITICAL="+agent.Call(t, "tally_force", `{"name":"critical"}`).Request(t), "HOSTILE="+agent.Call(t, "tally_add", odd).Request(t),
 		"OTPAUTH="+strings.TrimSpace(w.Run(t, "totp")))
-	if out, err := cmd.CombinedOutput(); err != nil || w.tally() != "run critical" {
+	if out, err := cmd.CombinedOutput(); err != nil || w.tally() != "run unrun critical one two" {
 		t.Fatalf("%q ran: %v\n%s", w.tally(), err, out)
 	}
 	agent.Call(t, "tally_add", odd).Fails(t, "denied: .*looks odd")
 	agent.Call(t, "tally_add", `{"name":"later"}`).Want(t, `{"changed":true,"ran_at":null}`)
-	agent.Call(t, "tally_add", `{"name":"run"}`).Want(t, `{"changed":true,"ran_at":"*"}`)
+	agent.Call(t, "tally_add", run).Want(t, `{"changed":true,"ran_at":"*","operator_note":"only this once"}`)
 }

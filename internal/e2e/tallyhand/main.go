@@ -32,12 +32,14 @@ func (t *tally) step() {
 }
 
 type input struct {
-	Name  string `json:"name" arg:"required"`
-	Until string `json:"until" help:"A file that the change waits for"`
+	Name   string `json:"name" arg:"required"`
+	Until  string `json:"until" help:"A file that the change waits for"`
+	Undone bool   `json:"undone" help:"Give an undo"`
 }
 
 type result struct {
-	Changed bool `json:"changed"`
+	Changed bool         `json:"changed"`
+	Undo    *schema.Call `json:"undo"`
 }
 
 func plan(_ context.Context, t *tally, in input) (schema.Plan[input], error) {
@@ -59,7 +61,10 @@ func add(_ context.Context, t *tally, in input) (result, error) {
 			break
 		}
 	}
-	return result{true}, err
+	if in.Undone {
+		return result{true, schema.Undo("tally_add", "name", "un"+in.Name)}, err
+	}
+	return result{Changed: true}, err
 }
 
 func main() {
@@ -79,5 +84,16 @@ func modules(cfg *config.Config, store *state.Store) []*schema.Module {
 	schema.Read(m, "tally_ping", "Do nothing.", func(context.Context, *tally, struct{}) (result, error) { return result{}, nil })
 	schema.Write(m, "tally_add", "Add a line.", plan, add)
 	schema.Critical(m, "tally_force", "Add a line.", plan, add)
+	// A file named problem beside the tally is one.
+	schema.Problems(m, "tally_ping", func(context.Context, *tally) (report schema.Report, _ error) {
+		if facts, err := os.ReadFile(filepath.Join(filepath.Dir(t.file), "problem")); err == nil {
+			report.Problems = []schema.Problem{{Severity: schema.SeverityCritical, Kind: "pool", Name: "tank", Facts: string(facts)}}
+		}
+		return report, nil
+	})
+	schema.Survey(m, "tally_ping", func(context.Context, *tally) (schema.Report, error) {
+		used := schema.Sample{Kind: "disk", Object: schema.Object{Name: "/tank"}, Metric: schema.DiskUsedGB, Value: float64(40 + time.Now().Second()%20), Capacity: 100}
+		return schema.Report{Samples: []schema.Sample{used}}, nil
+	})
 	return []*schema.Module{m.Module}
 }

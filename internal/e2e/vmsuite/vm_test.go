@@ -78,7 +78,7 @@ func TestOnARealKernel(t *testing.T) {
 		has(t, overview(t, agent),
 			`{"name": "/mnt/errors", "severity": "critical"}`, `{"name": "/mnt/unplugged", "facts": "~its device is gone"}`, `{"name": "/mnt/xfs", "facts": "~shut it down"}`,
 			`{"name": "mirror", "facts": "~degraded, 1 of 2"}`, `{"name": "my-vg/pool", "facts": "~out of space"}`, `{"name": "md0", "facts": "~degraded, 1 of 2"}`)
-		has(t, agent.Finish(t, "lab_timeline", ""), `{"kind": "disk", "what": "~EXT4-fs error.*planted"}`, `{"kind": "disk", "what": "~XFS.*Shutting down"}`)
+		has(t, agent.Finish(t, "lab_timeline", ""), `{"kind": "disk", "what": "~EXT4-fs error.*planted"}`, `{"kind": "disk", "what": "~XFS.*shutdown"}`)
 		v.capture(t, "modules/host/testdata/vm-broken.json", recorder)
 		v.capture(t, "modules/systemd/testdata/vm-disk-errors.txt", "journalctl --quiet --dmesg --priority=3 --output=cat --reverse")
 	})
@@ -86,7 +86,7 @@ func TestOnARealKernel(t *testing.T) {
 		v.Sh(t, `run() { docker run -d --network none "$@"; }
 			run --name child -m 20m box sh -c 'tail /dev/zero; sleep 1d'; until [[ $(docker inspect -f '{{.State.OOMKilled}}' child) == true ]]; do sleep 1; done
 			run --name limit -m 20m box tail /dev/zero; docker wait limit
-			run --name host --oom-score-adj 1000 box tail /dev/zero; docker wait host
+			run --name host --oom-score-adj 1000 box sleep 1d; echo f >/proc/sysrq-trigger; docker wait host
 			sleep 10; docker stop -t 0 child`)
 		reply := overview(t, agent)
 		has(t, reply, `{"name": "limit", "facts": "OOM-killed at its 20 MB limit"}`, `{"name": "host", "facts": "OOM-killed when the host ran out of memory"}`)

@@ -1,0 +1,57 @@
+package service
+
+import (
+	"strings"
+	"testing"
+
+	"labhand/internal/e2e/rig"
+)
+
+func TestOnlyAnApproversFirstTapOnAWaitingRequestCounts(t *testing.T) {
+	const olga, stranger = 7, 8
+	api := fakeBotAPI(t)
+	w := serve(t, `notify: [{type: telegram, url: "`+api.URL+`", token: "`+botToken+`", chat: `+chatID+`, approvers: [7]}]`)
+	rig.Eventually(t, "the service polls", func() bool { api.mu.Lock(); defer api.mu.Unlock(); return api.polled })
+	agent := w.Agent(t, "/mcp", w.agent)
+	ask := func(tool, name string) string {
+		id := agent.Call(t, tool, `{"name":"`+name+`"}`).Request(t)
+		api.await("sendMessage", `"callback_data":"approve `+id+`"`, "Add "+name)
+		return id
+	}
+
+	id := ask("tally_add", "first")
+	api.tap(chatID, stranger, "approve "+id, "not among")
+	api.tap("99", olga, "approve "+id, "not among")
+	api.tap(chatID, olga, "approve "+id, "Approved")
+	api.await("sendMessage", id, "is done")
+	api.tap(chatID, olga, "approve "+id, "Nothing was done")
+
+	id = ask("tally_add", "void")
+	agent.Call(t, "lab_job", `{"id":"`+id+`","cancel":true}`)
+	api.tap(chatID, olga, "approve "+id, "The request is void")
+
+	id = ask("tally_add", "denied")
+	api.tap(chatID, olga, "deny "+id, "Denied")
+	api.tap(chatID, olga, "approve "+id, "The request is denied")
+
+	code, id := w.Code(t), ask("tally_force", "critical")
+	api.tap(chatID, olga, "approve "+id, "needs your code")
+	api.push("message", messageJSON(chatID, stranger, code))
+	api.push("message", messageJSON(chatID, olga, strings.Map(func(r rune) rune { return '0' + (r-'0'+1)%10 }, code)))
+	if api.await("sendMessage", "code is wrong"); w.tally() != "first" {
+		t.Errorf("%q ran", w.tally())
+	}
+	api.push("message", messageJSON(chatID, olga, code))
+	api.await("sendMessage", id, "is done")
+	api.await("deleteMessage")
+
+	for _, name := range []string{strings.Repeat("long ", 1000), "password=s3cr3tVALUE"} {
+		id = agent.Call(t, "tally_add", `{"name":"`+name+`"}`).Request(t)
+		if got := api.await("sendMessage", "/requests/"+id); strings.Contains(got, "callback_data") || strings.Contains(got, "s3cr3t") {
+			t.Errorf("what can't be shown whole has buttons, or a secret: %s", got)
+		}
+	}
+	if all := w.Audit(t) + w.Log(); w.tally() != "first critical" || !strings.Contains(all, `"approver":"telegram:7"`) || strings.Contains(all, "planted") {
+		t.Errorf("%q ran:\n%s", w.tally(), all)
+	}
+}
