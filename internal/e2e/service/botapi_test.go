@@ -44,7 +44,7 @@ func (d definition) check(v jsontree.Value, types ...string) (err error) {
 }
 
 func (d definition) checkOne(v jsontree.Value, name string) error {
-	kind, isPlain := map[string]jsontree.Kind{"String": jsontree.String, "Integer": jsontree.Number, "Boolean": jsontree.Bool(true).Kind}[name]
+	kind, isPlain := map[string]jsontree.Kind{"String": jsontree.String, "Integer": jsontree.Literal, "Boolean": jsontree.Literal}[name]
 	object, isType := d.Types[name]
 	if item, isArray := strings.CutPrefix(name, "Array of "); isArray && v.Kind == jsontree.Array {
 		for _, value := range v.Items {
