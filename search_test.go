@@ -49,3 +49,21 @@ func TestToolSearchHasTheRightToolInItsTopFive(t *testing.T) {
 		}
 	}
 }
+
+// The requests are model-written, and the bounds for a weak match were set on them.
+func TestToolSearchSaysWhenThereIsNoToolForMostImpossibleRequests(t *testing.T) {
+	view, err := whole(t).View(gate.Grant{Profiles: []string{gate.Compact}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var asked, told int
+	for request := range strings.Lines(read(t, "internal/search/testdata/impossible.txt")) {
+		result := view.Call(t.Context(), gate.Call{Tool: gate.SearchTool, Arguments: jsontree.Obj().With("query", jsontree.Str(request)).JSON()}).Result
+		if asked++; strings.Contains(string(result), "ou have no tool for") {
+			told++
+		}
+	}
+	if t.Logf("%d of %d", told, asked); 4*told < 3*asked {
+		t.Error("want three in four")
+	}
+}

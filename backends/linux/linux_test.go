@@ -30,6 +30,8 @@ func (r rooted) ReadFiles(ctx context.Context, patterns ...string) ([]machine.Fi
 	return files, err
 }
 
+func (rooted) Run(context.Context, machine.Command) error { return machine.ErrNoProgram }
+
 func hostWith(t *testing.T, files map[string]string) *Host {
 	dir := t.TempDir()
 	for path, text := range files {

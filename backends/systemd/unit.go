@@ -60,6 +60,7 @@ type Service struct {
 	ExitStatus, Signal            *int
 	Restarts                      int
 	RestartDelay                  time.Duration
+	ControlGroup                  string
 	Memory, MemoryMax, CPU, Tasks *uint64 // bytes, bytes, nanoseconds, a count
 }
 
@@ -139,7 +140,7 @@ func (p properties) service() Service {
 		MainPID: int(get[uint32](p, "MainPID")), Started: p.time("ExecMainStartTimestamp"), Type: p.text("Type"),
 		Exited: p.time("ExecMainExitTimestamp"), LogsDirectories: p.names("LogsDirectory"),
 		Restarts: int(get[uint32](p, "NRestarts")), RestartDelay: time.Duration(get[uint64](p, "RestartUSec")) * time.Microsecond,
-		Memory: p.amount("MemoryCurrent"), MemoryMax: p.amount("MemoryMax"), CPU: p.amount("CPUUsageNSec"), Tasks: p.amount("TasksCurrent"),
+		ControlGroup: p.text("ControlGroup"), Memory: p.amount("MemoryCurrent"), MemoryMax: p.amount("MemoryMax"), CPU: p.amount("CPUUsageNSec"), Tasks: p.amount("TasksCurrent"),
 	}
 	s.RemainsAfterExit = get[bool](p, "RemainAfterExit")
 	for key := range strings.FieldsSeq("ExecCondition ExecStartPre ExecStart ExecStartPost ExecReload ExecStopPre ExecStop ExecStopPost") {

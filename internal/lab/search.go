@@ -29,11 +29,19 @@ type foundTool struct {
 	InputSchema json.RawMessage `json:"inputSchema"`
 }
 
-func searchTools(ctx context.Context, index *search.Index, in searchInput) (schema.Page[foundTool], error) {
+type searchResult struct {
+	schema.Page[foundTool]
+	Note string `json:"note,omitempty"`
+}
+
+func searchTools(ctx context.Context, index *search.Index, in searchInput) (result searchResult, _ error) {
 	tools := slices.DeleteFunc(gate.ScopeOf(ctx).View.Tools(), func(t *schema.Tool) bool { return t.Name == gate.SearchTool || t.Name == gate.CallTool })
-	var rows []foundTool
-	for _, t := range index.Rank(tools, in.Query) {
-		rows = append(rows, foundTool{t.Name, t.Tier, t.Description, t.InputSchema()})
+	ranked, weak := index.Rank(tools, in.Query)
+	result.Page = schema.List(schema.Each(ranked, func(t *schema.Tool) foundTool { return foundTool{t.Name, t.Tier, t.Description, t.InputSchema()} }))
+	if len(ranked) == 0 {
+		result.Note = "You have no tool for that. If other words find none either, say that you can't do it."
+	} else if weak {
+		result.Note = "These share only one word with the query. If none does just what you want, you have no tool for it."
 	}
-	return schema.List(rows), nil
+	return result, nil
 }

@@ -19,6 +19,8 @@ const (
 	saturation = 1.5
 	// Past the fewest, a tool that scores less than this share of the best is no match.
 	fewest, cutoff = 5, 0.3
+	// Where tools have only one word of the question, a best score below these is chance, or may be.
+	chance, doubt = 4.5, 7.5
 )
 
 type document struct {
@@ -64,8 +66,8 @@ type Index struct{ documents sync.Map }
 
 // Rank returns the tools that fit a question, best first. It is BM25 over each tool's name,
 // keywords, description and parameters, with whole phrases, the question's mood and the modules
-// that it names on top.
-func (x *Index) Rank(tools []*schema.Tool, text string) []*schema.Tool {
+// that it names on top. weak is set if they may only share a word with it.
+func (x *Index) Rank(tools []*schema.Tool, text string) (ranked []*schema.Tool, weak bool) {
 	documents, frequency := make([]*document, len(tools)), map[string]float64{}
 	for i, tool := range tools {
 		d, known := x.documents.Load(tool)
@@ -84,17 +86,31 @@ func (x *Index) Rank(tools []*schema.Tool, text string) []*schema.Tool {
 	q.namesModule = slices.ContainsFunc(documents, q.names)
 	for _, d := range documents {
 		if q.text == d.tool.Name {
-			return []*schema.Tool{d.tool}
+			return []*schema.Tool{d.tool}, false
 		}
 		scores[d.tool] = d.match(q, rarity)
 	}
-	ranked := slices.SortedStableFunc(slices.Values(tools), func(a, b *schema.Tool) int { return cmp.Compare(scores[b], scores[a]) })
-	for i, tool := range ranked {
-		if scores[tool] == 0 || i >= fewest && scores[tool] < cutoff*scores[ranked[0]] {
-			return ranked[:i]
+	slices.SortStableFunc(documents, func(a, b *document) int { return cmp.Compare(scores[b.tool], scores[a.tool]) })
+	for i, d := range documents {
+		if scores[d.tool] == 0 || i >= fewest && scores[d.tool] < cutoff*scores[ranked[0]] {
+			break
 		}
+		ranked = append(ranked, d.tool)
 	}
-	return ranked
+	if len(ranked) == 0 || len(q.terms) < 2 || slices.ContainsFunc(documents[:min(fewest, len(ranked))], func(d *document) bool { return d.shares(q) > 1 }) {
+		return ranked, false
+	}
+	if best := scores[ranked[0]]; best >= chance || q.asks || len(q.terms) < 3 {
+		return ranked, best < doubt
+	}
+	return nil, false
+}
+
+// shares counts the question's words that say what the tool is for.
+func (d *document) shares(q question) int {
+	return len(schema.Where(q.terms, func(forms []string) bool {
+		return slices.ContainsFunc(forms, func(form string) bool { return d.weights[form] > inModule })
+	}))
 }
 
 func (d *document) match(q question, rarity func(string) float64) float64 {

@@ -89,12 +89,12 @@ func (f filter) window(now time.Time) (w schema.Window, err error) {
 func audit(v *visit) {
 	query, store, p := v.r.URL.Query(), v.approvals.Gate.Store, v.page("Audit")
 	f := filter{query.Get("since"), query.Get("until"), strings.TrimSpace(query.Get("tool")), strings.TrimSpace(query.Get("caller")), query.Get("show"), map[string]bool{}}
+	active, activeErr := store.Active() // this also audits those that have just expired
 	window, err := f.window(time.Now())
 	before, positionErr := state.ParsePosition(query.Get("before"))
 	if positionErr != nil {
 		err = schema.Errorf(schema.Invalid, "That is no link to older rows")
 	}
-	active, activeErr := store.Active()
 	if err = cmp.Or(err, activeErr); err != nil {
 		p.alert = schema.AsError(err).Reason()
 		v.render(v.w, Status(err), p, f.form())

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/moby/moby/api/types/container"
+
 	"labhand/backends/docker"
 	"labhand/backends/linux"
 	"labhand/backends/machine"
@@ -31,25 +33,52 @@ type backend struct {
 	backups map[string]machine.BackupConfig
 }
 
-// ContainerNames gives containers' names by their short ids. Where the engine does not answer it
-// gives none, and the ids stand in.
-func (b backend) ContainerNames(ctx context.Context) map[string]string {
+// listed gives the containers. Where the engine does not answer it gives none, and ids and processes stand in for their names.
+func (b backend) listed(ctx context.Context) []container.Summary {
 	if b.engine == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, namesPatience)
 	defer cancel()
 	containers, _ := b.engine.Containers(ctx)
+	return containers
+}
+
+func nameOf(c container.Summary) string {
+	for _, name := range c.Names {
+		// A name with a second slash is another container's link to this one.
+		if name = strings.TrimPrefix(name, "/"); !strings.Contains(name, "/") {
+			return name
+		}
+	}
+	return ""
+}
+
+// ContainerNames gives containers' names by their short ids.
+func (b backend) ContainerNames(ctx context.Context) map[string]string {
 	names := map[string]string{}
-	for _, c := range containers {
-		for _, name := range c.Names {
-			// A name with a second slash is another container's link to this one.
-			if name = strings.TrimPrefix(name, "/"); !strings.Contains(name, "/") {
-				names[c.ID[:min(len(c.ID), 12)]] = name
+	for _, c := range b.listed(ctx) {
+		names[c.ID[:min(len(c.ID), 12)]] = nameOf(c)
+	}
+	return names
+}
+
+// published is a port of the host that leads to a container.
+type published struct {
+	container.PortSummary
+	container string
+}
+
+// Published lists those of the containers that run.
+func (b backend) Published(ctx context.Context) (ports []published) {
+	for _, c := range b.listed(ctx) {
+		for _, p := range c.Ports {
+			if p.PublicPort != 0 && p.IP.IsValid() && c.State == container.StateRunning {
+				ports = append(ports, published{p, nameOf(c)})
 			}
 		}
 	}
-	return names
+	return ports
 }
 
 // Close implements io.Closer.

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 )
 
 const (
+	forwarded    = "none, the firewall forwards it"
 	unknownOwner = "unknown, no permission"
 	seeOwners    = "only root, or an account with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, sees who holds another account's socket."
 )
@@ -54,26 +56,47 @@ func listPorts(ctx context.Context, r reader, in portsInput) (portList, error) {
 		case l.PID == 1:
 			row.Unit = "" // systemd listens for a socket unit, not for its own init.scope
 		}
-		// One row holds a server's IPv4 and IPv6 sockets, and those of its workers.
-		i := slices.IndexFunc(page.Items, func(other portRow) bool {
-			return other.Port == row.Port && other.Protocol == row.Protocol && other.Process == row.Process && other.Unit == row.Unit && other.Container == row.Container
-		})
-		if i < 0 {
-			i, page.Items = len(page.Items), append(page.Items, row)
-		}
-		if address := l.Address.Addr().String(); !slices.Contains(page.Items[i].Addresses, address) {
-			page.Items[i].Addresses = append(page.Items[i].Addresses, address)
-		}
+		page.Items = withAddress(page.Items, row, l.Address.Addr())
 	}
+	page.Items = withPublished(page.Items, schema.Where(r.Published(ctx), func(p published) bool { return in.Port == 0 || in.Port == int(p.PublicPort) }))
 	var calls []schema.Call
 	for _, row := range page.Items {
-		if in.Port != 0 && row.Process == "docker-proxy" {
-			name, _ := r.Publisher(ctx, uint16(row.Port), false)
-			calls = append(calls, ownerLeads("", name)...)
+		if in.Port != 0 && slices.Contains([]string{"docker-proxy", "dockerd", forwarded}, row.Process) {
+			calls = append(calls, ownerLeads("", strings.Split(row.Container, ", ")[0])...)
 			calls = append(calls, schema.Next("lab_find", "query", strconv.Itoa(row.Port)))
 		} else if in.Port != 0 {
 			calls = append(calls, ownerLeads(row.Unit, row.Container)...)
 		}
 	}
 	return portList{page, schema.Suggest(ctx, calls...)}, err
+}
+
+// withAddress keeps a server's IPv4 and IPv6 sockets, and those of its workers, in one row.
+func withAddress(rows []portRow, row portRow, address netip.Addr) []portRow {
+	i := slices.IndexFunc(rows, func(other portRow) bool {
+		return other.Port == row.Port && other.Protocol == row.Protocol && other.Process == row.Process && other.Unit == row.Unit && other.Container == row.Container
+	})
+	if i < 0 {
+		i, rows = len(rows), append(rows, row)
+	}
+	if !slices.Contains(rows[i].Addresses, address.String()) {
+		rows[i].Addresses = append(rows[i].Addresses, address.String())
+	}
+	return rows
+}
+
+// withPublished names the container behind each port that Docker holds for one. Without its proxy, such a port has no socket.
+func withPublished(rows []portRow, ports []published) []portRow {
+	for _, p := range ports {
+		i := slices.IndexFunc(rows, func(row portRow) bool {
+			return row.Port == int(p.PublicPort) && row.Protocol == p.Type && row.Process != forwarded && slices.Contains(row.Addresses, p.IP.String())
+		})
+		if i < 0 {
+			rows = withAddress(rows, portRow{Port: int(p.PublicPort), Protocol: p.Type, Process: forwarded, Container: p.container}, p.IP)
+		} else if !slices.Contains(strings.Split(rows[i].Container, ", "), p.container) {
+			rows[i].Container = strings.TrimPrefix(rows[i].Container+", "+p.container, ", ")
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b portRow) int { return a.Port - b.Port })
+	return rows
 }

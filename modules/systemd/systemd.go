@@ -26,6 +26,7 @@ type reader interface {
 	Unit(ctx context.Context, name string) (systemd.Unit, error)
 	Files(ctx context.Context, u systemd.Unit) ([]machine.File, error)
 	Environments(ctx context.Context, units ...string) (map[string]systemd.Env, error)
+	FileCache(ctx context.Context, u systemd.Unit) *uint64
 	Scripts(ctx context.Context, paths []string) ([]machine.File, error)
 	StackSources(ctx context.Context, project docker.Project) ([]docker.Source, error)
 	Identify(ctx context.Context, files []machine.File) []schema.Object

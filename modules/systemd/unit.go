@@ -29,7 +29,8 @@ type unitDetail struct {
 	Commands           []string         `json:"commands,omitempty"`
 	User               string           `json:"user,omitempty"`
 	PID                int              `json:"pid,omitempty"`
-	MemoryMB           *float64         `json:"memory_mb"`
+	MemoryMB           *float64         `json:"memory_mb" help:"With file cache"`
+	FileCacheMB        *float64         `json:"of_which_file_cache_mb"`
 	MemoryLimitMB      *float64         `json:"memory_limit_mb"`
 	CPUSeconds         *float64         `json:"cpu_seconds"`
 	Tasks              *uint64          `json:"tasks"`
@@ -69,7 +70,7 @@ func showUnit(ctx context.Context, r reader, in ownUnitInput) (unitDetail, error
 		Description: schema.Text(ctx, u.Description), State: u.ActiveState, SubState: u.SubState, Since: u.Since,
 		Problem: diagnose(u, time.Now()).facts, LoadError: u.LoadError, Result: lastResult(u), ExitStatus: u.ExitStatus, Signal: u.Signal,
 		RestartPolicy: u.Restart, Status: schema.Text(ctx, u.Status), Type: u.Type, User: u.User, PID: u.MainPID,
-		MemoryMB: megabytes(u.Memory), MemoryLimitMB: megabytes(u.MemoryMax), Tasks: u.Tasks, NextRun: u.Next,
+		MemoryMB: megabytes(u.Memory), FileCacheMB: megabytes(r.FileCache(ctx, u)), MemoryLimitMB: megabytes(u.MemoryMax), Tasks: u.Tasks, NextRun: u.Next,
 		FailedConditions: u.FailedConditions, Triggers: u.Triggers, TriggeredBy: u.TriggeredBy,
 		FileState: u.FileState, File: u.FragmentPath, NeedsDaemonReload: u.NeedDaemonReload, MissingFiles: env.Missing,
 	}

@@ -142,7 +142,8 @@ func (b *botAPI) await(parts ...string) (call string) {
 			return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(call, part) })
 		})
 		if i >= 0 {
-			call, b.calls = b.calls[i], slices.Delete(b.calls, i, i+1)
+			call = b.calls[i]
+			b.calls = slices.Delete(b.calls, i, i+1)
 		}
 		return i >= 0
 	})

@@ -59,7 +59,7 @@ func TestAnOperatorAnswersRequestsInChromium(t *testing.T) {
 	w := serve(t, "monitor: {every: 1s}\nrules: [{tool: tally_add, object: 'auto*', action: auto, max: 3/1h}, {caller: bot, args: {name: never}, action: deny}]")
 	w.touch(t, "problem")
 	agent := w.Agent(t, "/mcp", w.agent)
-	odd := string(jsontree.Obj().With("name", jsontree.Str(hostile+strings.Repeat("W", 300)+strings.Repeat(" and more", 750))).JSON())
+	odd := string(jsontree.Obj().With("name", jsontree.Str(hostile+strings.Repeat("W", 300)+strings.Repeat(" and more", 400))).JSON())
 	const run = `{"name":"run","undone":true}`
 	cmd := exec.Command(rig.Program(t, "node"), script)
 	cmd.Env = append(os.Environ(), "CHROMIUM="+chromium, "URL="+w.URL, "TOKEN="+w.approver, "SHOTS="+cmp.Or(os.Getenv("LABHAND_SCREENSHOTS"), t.TempDir()),

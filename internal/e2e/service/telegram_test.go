@@ -45,7 +45,7 @@ func TestOnlyAnApproversFirstTapOnAWaitingRequestCounts(t *testing.T) {
 	api.await("sendMessage", id, "is done")
 	api.await("deleteMessage")
 
-	for _, name := range []string{strings.Repeat("long ", 1000), "password=s3cr3tVALUE"} {
+	for _, name := range []string{strings.Repeat("long ", 700), "password=s3cr3tVALUE"} {
 		id = agent.Call(t, "tally_add", `{"name":"`+name+`"}`).Request(t)
 		if got := api.await("sendMessage", "/requests/"+id); strings.Contains(got, "callback_data") || strings.Contains(got, "s3cr3t") {
 			t.Errorf("what can't be shown whole has buttons, or a secret: %s", got)

@@ -82,6 +82,10 @@ func TestOnARealKernel(t *testing.T) {
 		v.capture(t, "modules/host/testdata/vm-broken.json", recorder)
 		v.capture(t, "modules/systemd/testdata/vm-disk-errors.txt", "journalctl --quiet --dmesg --priority=3 --output=cat --reverse")
 	})
+	t.Run("a unit's file cache is told from its own memory", func(t *testing.T) {
+		v.Sh(t, "systemd-run --unit writer sh -c 'head -c 30M /dev/zero >/var/tmp/file; touch /run/written; sleep 1d'; until [[ -e /run/written ]]; do sleep 1; done")
+		agent.Finish(t, "systemd_unit", `{"unit": "writer"}`).Want(t, `{"memory_mb": ">29", "of_which_file_cache_mb": ">29"}`)
+	})
 	t.Run("OOM kills", func(t *testing.T) {
 		v.Sh(t, `run() { docker run -d --network none "$@"; }
 			run --name child -m 20m box sh -c 'tail /dev/zero; sleep 1d'; until [[ $(docker inspect -f '{{.State.OOMKilled}}' child) == true ]]; do sleep 1; done
