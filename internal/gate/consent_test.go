@@ -105,9 +105,10 @@ func TestACriticalChangeNeedsAFreshCodeAndGuessesAreThrottled(t *testing.T) {
 	code := w.enrol("")
 	try(w, first, "", "needs the current TOTP code")
 	try(w, first, code(), "")
-	try(w, second, code(), "has been used")
-	try(w, second, "wrong", "is wrong")
-	try(w, second, "wrong", "is wrong")
+	for range 3 {
+		try(w, second, code(), "has been used") // which is no guess
+		try(w, second, "wrong", "is wrong")
+	}
 	other := w.restarted("")
 	other.Store.Now = w.Store.Now
 	try(other, second, code(), "too many wrong codes")

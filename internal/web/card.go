@@ -15,7 +15,7 @@ import (
 )
 
 // maxHeading is how much of a plan's sentence is its heading. A longer one follows in full.
-const maxHeading = 160
+const maxHeading = 120
 
 // card shows a request, with all of its details if it is open or on its own page.
 func card(r gate.Listed, csrf string, ownPage bool) g.Node {

@@ -26,6 +26,10 @@ func (logEngine) Inspect(context.Context, string) (container.InspectResponse, er
 	return container.InspectResponse{Config: &container.Config{}, State: &container.State{}, HostConfig: &container.HostConfig{}}, nil
 }
 
+func (logEngine) Ending(context.Context, container.InspectResponse) docker.Ending {
+	return docker.Ending{}
+}
+
 func (logEngine) Now() time.Time { return time.Now() }
 
 func (logEngine) Leads(context.Context, container.InspectResponse) leads.Finder {

@@ -92,7 +92,7 @@ func modules(cfg *config.Config, store *state.Store) []*schema.Module {
 		return report, nil
 	})
 	schema.Survey(m, "tally_ping", func(context.Context, *tally) (schema.Report, error) {
-		used := schema.Sample{Kind: "disk", Object: schema.Object{Name: "/tank"}, Metric: schema.DiskUsedGB, Value: float64(40 + time.Now().Second()%20), Capacity: 100}
+		used := schema.Sample{Kind: "disk", Object: schema.Object{Name: "/tank"}, Metric: schema.DiskUsedGB, Value: 40, Capacity: 100}
 		return schema.Report{Samples: []schema.Sample{used}}, nil
 	})
 	return []*schema.Module{m.Module}
