@@ -31,7 +31,7 @@ func (g *Gate) Usual(caller string, t *schema.Tool) (action config.Action, excep
 			if rule.Max.Count > 0 {
 				exceptions = append(exceptions, rule)
 			}
-		case g.idleFor(rule, t) != "":
+		case g.idleFor(rule, t) != "" || !takesAll(t, rule.Args):
 		case !overruled || restricts(rule) && slices.ContainsFunc(rule.Object, config.Pattern.IsLiteral):
 			exceptions = append(exceptions, rule)
 		}
@@ -40,4 +40,8 @@ func (g *Gate) Usual(caller string, t *schema.Tool) (action config.Action, excep
 	return action, schema.Where(exceptions, func(rule *config.Rule) bool {
 		return settle(rule.Action) != action || rule.Max.Count > 0 && !restricts(rule) && action != config.Ask
 	})
+}
+
+func takesAll(t *schema.Tool, args map[string][]config.Pattern) bool {
+	return len(args) == len(schema.Where(t.Params(), func(p schema.Param) bool { return len(args[p.Name]) > 0 }))
 }

@@ -75,7 +75,7 @@ func (v *visit) verdictOn(caller string, tool *schema.Tool) g.Node {
 	action, exceptions := v.approvals.Gate.Usual(caller, tool)
 	label, notes := span("pill "+string(action), actionWords(action)), schema.Each(exceptions, exception)
 	if tool.Name == gate.PlanTool && action != config.Deny {
-		label, notes = pill("as its steps"), nil
+		label, notes = span("pill", "as its steps"), nil
 	} else if tool.Tier == schema.TierWrite && action != config.Deny && action != config.Ask {
 		notes = append(notes, "Asks where it would be critical.")
 	}
