@@ -107,20 +107,14 @@ func (e *Engine) readFilesOf(ctx context.Context, project Project) (*projectFile
 		}
 		var next []wanted
 		for _, w := range queue {
-			file := machine.File{Path: w.path, Err: fs.ErrNotExist}
-			if i := slices.IndexFunc(read, func(file machine.File) bool { return file.Path == w.path }); i >= 0 {
-				file = read[i]
-			}
+			file := fileAt(read, w.path)
 			// Whether another file may be missing is for Compose to say. Python's virtual environments are called .env too.
 			absent := !slices.Contains(project.Files, w.path) && (errors.Is(file.Err, fs.ErrNotExist) || isDirectory(file.Err))
-			if file.Err != nil && !absent {
-				if errors.Is(file.Err, fs.ErrNotExist) {
-					f.sources = append(f.sources, Source{Path: w.path, Absent: true})
-				}
-				return f, e.unreadable(file)
+			if (file.Err == nil || absent || errors.Is(file.Err, fs.ErrNotExist)) && !f.has(w.path) {
+				next = append(next, f.add(w, Source{w.path, file.Data, w.role != composeFile, file.Err != nil})...)
 			}
-			if !f.has(w.path) {
-				next = append(next, f.add(w, Source{w.path, file.Data, w.role != composeFile, absent})...)
+			if file.Err != nil && !absent {
+				return f, e.unreadable(file)
 			}
 		}
 		queue = nil
@@ -131,6 +125,13 @@ func (e *Engine) readFilesOf(ctx context.Context, project Project) (*projectFile
 		}
 	}
 	return f, nil
+}
+
+func fileAt(read []machine.File, path string) machine.File {
+	if i := slices.IndexFunc(read, func(file machine.File) bool { return file.Path == path }); i >= 0 {
+		return read[i]
+	}
+	return machine.File{Path: path, Err: fs.ErrNotExist}
 }
 
 func isDirectory(err error) bool {

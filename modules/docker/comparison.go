@@ -82,7 +82,7 @@ func compare(ctx context.Context, r reader, st stack, config docker.ProjectConfi
 	return all, nil
 }
 
-// fewerImages asks for each image once, within one comparison.
+// fewerImages asks for each image once, within one comparison or plan.
 type fewerImages struct {
 	reader
 	asked sync.Map

@@ -47,11 +47,13 @@ func planPrune(ctx context.Context, r reader, in pruneInput) (plan schema.Plan[p
 		})
 	}
 	noun := map[string]string{"containers": "stopped container", "images": "unused image", "networks": "unused network", "build_cache": "unused build cache record"}[in.Kind]
-	if len(objects) == 0 && turn.Settled {
+	switch {
+	case len(objects) > 0:
+	case turn.Settled:
 		return schema.Plan[pruning]{Summary: "Delete nothing, since each " + noun + " that was listed is gone or in use"}, nil
-	} else if len(objects) == 0 && len(spared) > 0 {
+	case len(spared) > 0:
 		return plan, schema.Errorf(schema.Conflict, "there is no %s to delete, but for those that docker_stack_rollback may need: %s", noun, someOf(spared))
-	} else if len(objects) == 0 {
+	default:
 		return plan, schema.Errorf(schema.Conflict, "there is no %s to delete", noun)
 	}
 	sentence := "Delete " + schema.Count(len(objects), noun)

@@ -21,6 +21,7 @@ type stackUpdateInput struct {
 }
 
 func planStackUpdate(ctx context.Context, r reader, in stackUpdateInput) (plan schema.Plan[recreation], err error) {
+	r = &fewerImages{reader: r}
 	st, err := findDeployed(ctx, r, in.Stack)
 	if err != nil {
 		return plan, err
