@@ -3,7 +3,6 @@ package docker
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -94,7 +93,7 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 	return d, nil
 }
 
-// environmentsOf lists the variables of a stack's services and of its containers, whose secrets its files may no longer label as such.
+// environmentsOf lists the variables of a stack's containers, whose secrets its files may no longer label as such.
 func environmentsOf(ctx context.Context, r reader, v view) (env []string, _ error) {
 	each, errs := schema.Map(ctx, docker.Parallel, v.members, func(ctx context.Context, c container.Summary) (container.InspectResponse, error) {
 		return r.Inspect(ctx, c.ID)
@@ -105,9 +104,6 @@ func environmentsOf(ctx context.Context, r reader, v view) (env []string, _ erro
 		} else if !schema.Is(errs[i], schema.NotFound) {
 			return nil, errs[i]
 		}
-	}
-	for service := range v.config.Services {
-		env = append(env, environmentOf(v.config, service)...)
 	}
 	return env, nil
 }
@@ -128,8 +124,7 @@ func textFor(ctx context.Context, r reader, config docker.ProjectConfig, env []s
 	case slices.ContainsFunc(config.Sources, func(s docker.Source) bool { return s.Path == path && s.Env }):
 		return redactor.EnvFile(text.Shown()), nil // whatever its name
 	default:
-		names := schema.Each(env, func(pair string) string { return strings.SplitN(pair, "=", 2)[0] })
-		return hideEnvironment(redactor, text.Shown(), names), nil
+		return text.Shown(), nil
 	}
 }
 
