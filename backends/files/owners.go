@@ -79,7 +79,7 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 	stacks := stacksOf(paths, files)
 	for _, file := range files {
 		var env, named []string
-		switch text, ofStack := string(file.Data), stacks[path.Dir(file.Path)]; {
+		switch text, ofStack := withLineFeeds(string(file.Data)), stacks[path.Dir(file.Path)]; {
 		case path.Base(file.Path) == ".env" && ofStack:
 			env = redact.Environment(text)
 		case isComposeName(file.Path) && ofStack:

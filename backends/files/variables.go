@@ -18,7 +18,7 @@ var variableSyntax = sync.OnceValue(func() variablePatterns {
 		services: regexp.MustCompile(`(?m)^\x{FEFF}?services:`),
 		// Also a misspelt key, and the anchor that it merges in.
 		section:     regexp.MustCompile(`(?:^|[\s{,])["']?(?:(?:env[a-z]*|x-[\w-]*env[\w-]*)["']?:(?:[ \t]+&\S+)?|[\w-]+:[ \t]+&[\w-]*env[\w-]*)[ \t]*`),
-		entry:       regexp.MustCompile(`^([#\s]*)(?:-\s+)?(["']?)([\w.-]+)(["']?)[ \t]*(=|:[ \t]+|:$)`),
+		entry:       regexp.MustCompile(`^([#\s]*)(?:-\s+)?(["']?)([\w.-]+)(["']?)[ \t]*(=|:[ \t\x{A0}]+|:$)`),
 		reference:   regexp.MustCompile(`^(?:\$[A-Z_][A-Z0-9_]*|\$\{\w+(?::?\?[^}]*)?\}|\*[\w-]+|[|>][+-]?)$`),
 		unitSetting: regexp.MustCompile(`(?m)^[ \t#;]*(?:Default)?Environment[ \t]*=((?:.*\\\r?\n)*.*)`),
 	}
@@ -26,11 +26,17 @@ var variableSyntax = sync.OnceValue(func() variablePatterns {
 
 // variableSpans finds the values that a Compose file or a unit sets for its programs, except under harmless names.
 func variableSpans(r schema.Redactor, file, text string) []redact.Span {
+	text = withLineFeeds(text)
 	found := unitVariables(text)
-	if name := path.Base(file); matchesAny(name, "*compose*.y*ml*") || matchesAny(name, "*.y*ml*") && variableSyntax().services.MatchString(text) {
+	if name := strings.ToLower(path.Base(file)); matchesAny(name, "*compose*.y*ml*") || matchesAny(name, "*.y*ml*") && variableSyntax().services.MatchString(text) {
 		found = append(found, composeVariables(text)...)
 	}
 	return hiddenOf(r, text, found)
+}
+
+// withLineFeeds keeps a text's offsets. YAML and systemd end a line at a lone carriage return too.
+func withLineFeeds(text string) string {
+	return strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(text)
 }
 
 func hiddenOf(r schema.Redactor, text string, variables []redact.Assignment) (spans []redact.Span) {

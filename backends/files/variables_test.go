@@ -79,14 +79,15 @@ services:
     env_file: vars
 MISPLACED: «fourteen»
 `,
-	"stack.yml": "services: {a: {environment: [A=«one»]}, b: {environment: [b=«two»]}}",
-	"other.yml": "environment:\n  A: one\n",
-	"a.service": "[Service]\nEnvironment=A=«one» \"B=«two words»\" PORT=1 \\\n  C='«three»'\n#Environment=D=«four» «five»\nEnvironmentFile=/etc/a\nExecStart=/bin/a B=1",
+	"stack.yml":   "services: {a: {environment: [A=«one»]}, b: {environment: [b=«two»]}}",
+	"Compose.YML": "A:\u00a0«one»",
+	"other.yml":   "environment:\n  A: one\n",
+	"a.service":   "[Service]\nEnvironment=A=«one» \"B=«two words»\" PORT=1 \\\n  C='«three»'\n#Environment=D=«four» «five»\nEnvironmentFile=/etc/a\nExecStart=/bin/a B=1",
 }
 
 func TestVariablesAreHiddenInComposeFilesAndUnitsAsInAnEnvironment(t *testing.T) {
 	for file, marked := range markedVariables {
-		for _, ending := range []string{"\n", "\r\n"} {
+		for _, ending := range []string{"\n", "\r\n", "\r"} {
 			marked := strings.ReplaceAll(marked, "\n", ending)
 			text := strings.NewReplacer("«", "", "»", "").Replace(marked)
 			var got string
