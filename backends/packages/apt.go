@@ -82,13 +82,13 @@ func aptSecurityFixes(policy []string) map[string]bool {
 // aptInstall names every version. It leaves each package's mark of manual or automatic as it is.
 func aptInstall(changes []Change, options ...string) []string {
 	if slices.ContainsFunc(changes, isUnfinished) {
-		options = append(options, "--fix-broken")
+		options = append(options, "--fix-broken", "--reinstall")
 	}
 	argv := slices.Concat([]string{"apt-get", "install", "--no-install-recommends", "-o", "APT::Get::Mark-Auto=true", "-o", "APT::Get::AutomaticRemove=false"}, options, []string{"--"})
 	for _, c := range changes {
 		if c.To == "" {
 			argv = append(argv, c.Name+"-")
-		} else if c.To != c.From {
+		} else if c.To != c.From || c.Unfinished == "half-installed" { // only that one lacks files
 			argv = append(argv, c.Name+"="+c.To)
 		}
 	}
@@ -98,6 +98,8 @@ func aptInstall(changes []Change, options ...string) []string {
 func isUnfinished(c Change) bool { return c.Unfinished != "" }
 
 func (a apt) Resolve(ctx context.Context, updates []Change) ([]Change, error) {
+	// Of two versions of a package, apt takes the last.
+	updates = slices.Concat(schema.Where(updates, isUnfinished), slices.DeleteFunc(slices.Clone(updates), isUnfinished))
 	out, err := lines(ctx, a.m, aptInstall(updates, "--simulate")...)
 	changes := aptChanges(out)
 	for _, left := range schema.Where(updates, isUnfinished) {

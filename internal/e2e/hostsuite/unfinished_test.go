@@ -8,7 +8,7 @@ import (
 )
 
 func unfinishedPackages(t *testing.T, lab *rig.Lab) {
-	lab.Sh(t, `rm /etc/apt/sources.list.d/gone.list; apt-mark hold engine
+	lab.Sh(t, `rm /etc/apt/sources.list.d/gone.list; apt-mark hold engine; dpkg --force-confold --configure -a
 		script() { mkdir -p /tmp/pkg/DEBIAN; printf '#!/bin/sh\n%s\n' "$2" >/tmp/pkg/DEBIAN/$1; chmod +x /tmp/pkg/DEBIAN/$1; }
 		script postinst 'test -e /run/fixed || { echo no licence; exit 1; }'; deb failing 1.0 lab
 		deb needed 1.0 lab; deb needy 1.0 lab 'Depends: needed'
