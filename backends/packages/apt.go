@@ -98,13 +98,19 @@ func aptInstall(changes []Change, options ...string) []string {
 func isUnfinished(c Change) bool { return c.Unfinished != "" }
 
 func (a apt) Resolve(ctx context.Context, updates []Change) ([]Change, error) {
-	// Of two versions of a package, apt takes the last.
-	updates = slices.Concat(schema.Where(updates, isUnfinished), slices.DeleteFunc(slices.Clone(updates), isUnfinished))
+	if unfinished := schema.Where(updates, isUnfinished); len(unfinished) > 0 {
+		// apt finds what they lack only if no package is named. Of two versions of one, it takes the last.
+		out, err := lines(ctx, a.m, aptInstall(nil, "--simulate", "--fix-broken")...)
+		if err != nil {
+			return nil, err
+		}
+		updates = slices.Concat(unfinished, aptChanges(out), slices.DeleteFunc(slices.Clone(updates), isUnfinished))
+	}
 	out, err := lines(ctx, a.m, aptInstall(updates, "--simulate")...)
 	changes := aptChanges(out)
 	for _, left := range schema.Where(updates, isUnfinished) {
 		if i := slices.IndexFunc(changes, func(c Change) bool { return c.Name == left.Name }); i >= 0 {
-			changes[i].Unfinished = left.Unfinished
+			changes[i].From, changes[i].Unfinished = left.From, left.Unfinished
 		} else {
 			changes = append(changes, left)
 		}
