@@ -120,15 +120,17 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 			job.User, job.Command = cutWords(job.Command, 1)
 		}
 		job.Next, job.Problem = nextRun(job, now.In(zone))
-		if job.Problem != "" {
+		switch {
+		case job.Problem != "":
 			// What stands in the place of a schedule may be any text, a secret too.
 			broken, job.Schedule, job.Command = true, "", line
 			if system {
 				job.User = ""
 			}
-		} else if strings.HasSuffix(raw, "\r") && t.daemon.kind != busybox {
+		case t.daemon.kind == busybox:
+		case strings.HasSuffix(raw, "\r"):
 			job.Problem = "the line ends in a carriage return, as Windows saves it, which becomes part of the command"
-		} else if t.daemon.kind != busybox && cutByPercent(job.Command) {
+		case cutByPercent(job.Command):
 			job.Problem = `cron ends the command at its first %, and makes the rest its input. Write \% for each`
 		}
 		jobs = append(jobs, job)

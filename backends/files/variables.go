@@ -81,7 +81,8 @@ func unquoted(text string, s redact.Span) redact.Span {
 func composeVariables(text string) (found []redact.Assignment) {
 	// Each is the indentation of what the line may belong to, or -1.
 	section, entry, name, literal := -1, -1, "", false
-	for start, end := 0, 0; start < len(text); start = end + 1 {
+	var end int
+	for start := 0; start < len(text); start = end + 1 {
 		line, _, _ := strings.Cut(text[start:], "\n")
 		end = start + len(line)
 		content := strings.TrimSpace(line)

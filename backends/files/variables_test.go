@@ -64,7 +64,7 @@ services:
       lower: «nine»
     ports: ["80:80"]
   list:
-    enviroment:
+    envirnmt:
     - TZ=UTC
     - "A=«ten»"
     - b.c=«eleven=x»

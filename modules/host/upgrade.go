@@ -112,11 +112,12 @@ func describeUpgrade(manager, only string, changes []packages.Change) string {
 	}
 	var added, removed, finished int
 	for _, c := range changes {
-		if c.From == "" {
+		switch {
+		case c.From == "":
 			added++
-		} else if c.To == "" {
+		case c.To == "":
 			removed++
-		} else if c.From == c.To {
+		case c.From == c.To:
 			finished++
 		}
 	}
