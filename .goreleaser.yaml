@@ -8,7 +8,7 @@ builds:
     ldflags: ["-s -w -X labhand/internal/cli.release={{.Version}}"]
     mod_timestamp: "{{.CommitTimestamp}}"
 archives:
-  - files: [README.md, mcp-servers.yaml, docs/*, systemd/**]
+  - files: [README.md, mcp-servers.yaml, docs/*, systemd/**, container/*]
 checksum:
   name_template: checksums.txt
 changelog:

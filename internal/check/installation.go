@@ -67,7 +67,7 @@ func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 	}
 
 	if options.Owner != "" {
-		add(Warn, "account", "This ran as %s, without the drop-ins of its unit, so it may fail where the service works. To test the service, add --connect URL.", options.Owner)
+		add(Warn, "account", "This ran as %s, without the drop-ins of its unit, so it may fail where the service works. Start the service, or add --connect URL.", options.Owner)
 	}
 	if options.Service {
 		add(OK, "boundary", "The service holds the credentials. An agent under another account, without sudo or the docker group, can't bypass it.")

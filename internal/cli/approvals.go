@@ -25,10 +25,10 @@ type approvals interface {
 }
 
 func (a *app) approvals() (approvals, error) {
-	if a.connect != "" {
-		return a.remote()
-	}
 	approver := a.approver()
+	if client, err := a.service(approver); client != nil || err != nil {
+		return client, err
+	}
 	g, err := a.gate()
 	return gate.Approvals{Gate: g, Approver: approver}, err
 }

@@ -53,30 +53,27 @@ func (a *app) callCommand() *cobra.Command {
 	return a.connectable(cmd)
 }
 
-// call goes through the service, or this account's own gate. There, a person at a terminal answers their own request.
+// call goes through the service, or this account's own gate. A person at a terminal answers their own request.
 func (a *app) call(ctx context.Context, call gate.Call, dryRun bool) (gate.Reply, error) {
-	if a.connect != "" {
-		client, err := a.remote()
-		if err != nil {
-			return gate.Reply{}, err
-		}
-		return client.Call(ctx, call.Tool, call.Arguments, dryRun), nil
-	}
 	approver := a.approver()
-	view, err := a.view()
+	client, err := a.service(call.Caller)
+	send := func() gate.Reply { return client.Call(ctx, call.Tool, call.Arguments, dryRun) }
+	if client == nil && err == nil {
+		var view *gate.View
+		view, err = a.view()
+		send = func() gate.Reply { return callWithProgress(ctx, view, call, dryRun) }
+	}
 	if err != nil {
 		return gate.Reply{}, err
-	} else if dryRun {
-		return view.DryRun(ctx, call), nil
 	}
-	reply := callWithProgress(ctx, view, call)
-	if reply.Pending == nil || !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+	reply := send()
+	if reply.Pending == nil || a.connect != "" || !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
 		return reply, nil
 	}
-	if err := a.askInPlace(ctx, gate.Approvals{Gate: view.Gate(), Approver: approver}, view.Gate().List(reply.Pending)); err != nil {
+	if err := a.askInPlace(ctx, approver, reply.Pending.ID); err != nil {
 		return reply, err
 	}
-	return callWithProgress(ctx, view, call), nil
+	return send(), nil
 }
 
 // failIfAny needs only the first row, since the worst come first.
@@ -109,7 +106,10 @@ func parsePairs(pairs []string) ([]byte, error) {
 	return arguments.JSON(), nil
 }
 
-func callWithProgress(ctx context.Context, view *gate.View, call gate.Call) gate.Reply {
+func callWithProgress(ctx context.Context, view *gate.View, call gate.Call, dryRun bool) gate.Reply {
+	if dryRun {
+		return view.DryRun(ctx, call)
+	}
 	var stop func()
 	call.Progress, stop = showProgress(call.Tool)
 	defer stop()
@@ -117,9 +117,14 @@ func callWithProgress(ctx context.Context, view *gate.View, call gate.Call) gate
 }
 
 // askInPlace has the person at the terminal answer their own request.
-func (a *app) askInPlace(ctx context.Context, d gate.Approvals, request gate.Listed) error {
+func (a *app) askInPlace(ctx context.Context, approver, id string) error {
+	d := gate.Approvals{Gate: a.opened, Approver: approver}
+	request, err := d.Request(ctx, id)
+	if err != nil {
+		return err
+	}
 	showRequest(os.Stderr, request)
-	var err error = schema.Errorf(schema.Denied, "not approved, so nothing was changed")
+	err = schema.Errorf(schema.Denied, "not approved, so nothing was changed")
 	if a.confirm(ctx, "Go ahead?") {
 		var decision gate.Decision
 		a.askForCode(ctx, []gate.Listed{request}, &decision)

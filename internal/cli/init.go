@@ -55,15 +55,19 @@ func (a *app) initCommand() *cobra.Command {
 				}
 			}
 			_, stop := showProgress("looking at this machine")
-			text := "# labhand's config. docs/configuration.md explains every key.\n" + a.localHost(cmd.Context()) + ownNetworks() + firstRules + proposedExtras
+			text := a.firstConfig(cmd.Context())
 			stop()
 			if err := writeNew(path, text); err != nil {
 				return err
 			}
-			fmt.Printf("Wrote %s:\n\n%s\nNext: labhand check, labhand totp, labhand client-config CLIENT\n", path, text)
+			fmt.Printf("Wrote %s:\n\n%s\nNext: labhand check, labhand totp, labhand client-config CLIENT\nOr, to run it as a service: sudo labhand setup\n", path, text)
 			return nil
 		}),
 	}
+}
+
+func (a *app) firstConfig(ctx context.Context) string {
+	return "# labhand's config. docs/configuration.md explains every key.\n" + a.localHost(ctx) + ownNetworks() + firstRules + proposedExtras
 }
 
 // hidesNothing fails if a new config in the user's directory would take the place of the machine's.

@@ -106,7 +106,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.callCommand(), a.toolsCommand(), a.profilesCommand(), a.checkCommand(), a.initCommand(), a.clientConfigCommand(),
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.totpCommand(), a.auditCommand(), a.serveCommand(), a.tokenCommand(), a.serversCommand(),
-		a.monitorCommand(), versionCommand(),
+		a.monitorCommand(), a.setupCommand(), versionCommand(),
 	)
 	return a.connectable(root)
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"labhand/internal/config"
 	"labhand/internal/server"
 	"labhand/internal/service"
+	"labhand/internal/setup"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -50,6 +52,19 @@ func (a *app) remote() (*service.Client, error) {
 		return nil, misuse{errors.New("with --connect the caller is the token's name, so --caller does not apply")}
 	}
 	return client, nil
+}
+
+// service returns the service that a command goes through, or nil: that of --connect, or under sudo
+// the one that runs here, whose powers root's own process lacks once it has become the state's owner.
+func (a *app) service(name string) (*service.Client, error) {
+	if a.connect != "" {
+		return a.remote()
+	}
+	g, err := a.gate()
+	if err != nil || a.owner == "" || !slices.Contains(g.Config.Files, setup.ConfigFile) {
+		return nil, err
+	}
+	return service.Local(g.Store, name, a.grant), nil
 }
 
 func (a *app) relay(cmd *cobra.Command) error {

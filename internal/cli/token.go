@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"time"
@@ -36,18 +38,14 @@ func (a *app) tokenAddCommand() *cobra.Command {
 			if approver && (len(token.Profiles) > 0 || token.ReadOnly) {
 				return misuse{errors.New("an approver's token calls no tools, so it takes no --profile or --read-only")}
 			}
-			entry := state.Entry{Event: state.EventToken, Approver: a.approver(), Caller: token.Name, Decision: "added", Outcome: "ok"}
+			by := a.approver()
 			view, err := a.view()
 			if err != nil {
 				return err
 			}
-			g := view.Gate()
-			secret, err := g.Store.AddToken(token)
+			secret, err := addToken(cmd.Context(), view.Gate(), token, by)
 			if err != nil {
 				return err
-			}
-			if err := g.Audit(entry); err != nil {
-				return errors.Join(err, g.Store.RevokeToken(cmd.Context(), token.Name))
 			}
 			fmt.Fprintf(os.Stderr, "The token of %s. It is shown only once:\n", token.Name)
 			fmt.Println(secret)
@@ -56,6 +54,17 @@ func (a *app) tokenAddCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&approver, "approver", false, "for a person: it answers requests and logs in to the page, and calls no tools")
 	return cmd
+}
+
+// addToken keeps no token that could not be audited.
+func addToken(ctx context.Context, g *gate.Gate, token state.Token, by string) (secret string, err error) {
+	if secret, err = g.Store.AddToken(token); err != nil {
+		return "", err
+	}
+	if err := g.Audit(state.Entry{Event: state.EventToken, Approver: by, Caller: token.Name, Decision: "added", Outcome: "ok"}); err != nil {
+		return "", errors.Join(err, g.Store.RevokeToken(ctx, token.Name))
+	}
+	return secret, nil
 }
 
 type tokenRow struct {
@@ -95,17 +104,31 @@ func (a *app) tokenLinkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "link NAME", Short: "Print a link that logs one browser in as an approver, once, within a day", Args: takes(1, 1),
 		RunE: run(func(_ *cobra.Command, args []string) error {
+			by := a.approver()
 			g, err := a.gate()
 			if err != nil {
 				return err
 			}
-			link, err := loginLink(g, args[0], a.approver())
+			link, err := loginLink(g, args[0], by)
 			if err == nil {
 				fmt.Println(link)
 			}
 			return err
 		}),
 	}
+}
+
+// pageOf is where the service is reached, as far as its config says.
+func pageOf(cfg *config.Config) string {
+	scheme := "http://"
+	if cfg.HTTP.TLSCert != "" {
+		scheme = "https://"
+	}
+	host, port, _ := net.SplitHostPort(cfg.HTTP.Listen) // the loader has checked it
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return cmp.Or(cfg.HTTP.PublicURL, scheme+net.JoinHostPort(host, port))
 }
 
 func loginLink(g *gate.Gate, name, by string) (string, error) {
@@ -119,11 +142,7 @@ func loginLink(g *gate.Gate, name, by string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	page := "http://" + g.Config.HTTP.Listen
-	if g.Config.HTTP.TLSCert != "" {
-		page = "https://" + g.Config.HTTP.Listen
-	}
-	return cmp.Or(g.Config.HTTP.PublicURL, page) + "/login?link=" + secret,
+	return pageOf(g.Config) + "/login?link=" + secret,
 		g.Audit(state.Entry{Event: state.EventToken, Approver: by, Caller: name, Decision: "linked", Outcome: "ok"})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/boombuler/barcode/qr"
 	"github.com/spf13/cobra"
 
+	"labhand/internal/gate"
 	"labhand/internal/state"
 	"labhand/schema"
 )
@@ -19,7 +20,7 @@ func (a *app) totpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "totp", Short: "Enrol the second factor that critical changes need", Args: takes(0, 0),
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
-			entry := state.Entry{Event: state.EventEnrolment, Approver: a.approver(), Outcome: "ok"}
+			approver := a.approver()
 			g, err := a.gate()
 			if err != nil {
 				return err
@@ -30,26 +31,31 @@ func (a *app) totpCommand() *cobra.Command {
 				}
 				code = a.prompt(cmd.Context(), "A second factor is enrolled. To replace it, give its current code: ")
 			}
-			hostname, _ := os.Hostname() // it is only a label in the app
-			url, err := g.Store.Enrol(cmp.Or(hostname, "lab"), code)
-			if err != nil {
-				entry.Outcome, entry.Error = string(schema.AsError(err).Code), schema.AsError(err).Message
-			}
-			if auditErr := g.Audit(entry); auditErr != nil {
-				fmt.Fprintln(os.Stderr, "can't write the audit log:", auditErr)
-			}
-			if err != nil {
-				return err
-			}
-			fmt.Fprintln(os.Stderr, "Scan this with an authenticator app, or give it the URL. It is shown only once.")
-			picture, err := drawQR(url, isTerminal(os.Stderr))
-			fmt.Fprint(os.Stderr, picture)
-			fmt.Println(url)
-			return err
+			return enrol(g, approver, code)
 		}),
 	}
 	cmd.Flags().StringVar(&code, "code", "", "a code of the second factor that is to be replaced")
 	return cmd
+}
+
+func enrol(g *gate.Gate, approver, code string) error {
+	entry := state.Entry{Event: state.EventEnrolment, Approver: approver, Outcome: "ok"}
+	hostname, _ := os.Hostname() // it is only a label in the app
+	url, err := g.Store.Enrol(cmp.Or(hostname, "lab"), code)
+	if err != nil {
+		entry.Outcome, entry.Error = string(schema.AsError(err).Code), schema.AsError(err).Message
+	}
+	if auditErr := g.Audit(entry); auditErr != nil {
+		fmt.Fprintln(os.Stderr, "can't write the audit log:", auditErr)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "Scan this with an authenticator app, or give it the URL. It is shown only once.")
+	picture, err := drawQR(url, isTerminal(os.Stderr))
+	fmt.Fprint(os.Stderr, picture)
+	fmt.Println(url)
+	return err
 }
 
 // drawQR puts two rows of the code on each line. With colours it is dark on light in any theme.

@@ -31,6 +31,8 @@ type Config struct {
 
 	// Files lists what was read, in order. It is empty when there is no config.
 	Files []string `yaml:"-"`
+	// Named are the files that it refers to, such as keys.
+	Named []string `yaml:"-"`
 	// Secrets are the credentials that the config holds.
 	Secrets []string `yaml:"-"`
 	// Private lists the files and directories that hold the config, its credentials and the state.

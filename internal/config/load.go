@@ -67,7 +67,7 @@ func Load(path string, sections ...any) (*Config, error) {
 	if merged != nil {
 		d.decode(merged, reflect.ValueOf(cfg).Elem(), "", "")
 	}
-	cfg.Files, cfg.Secrets = files, d.secrets
+	cfg.Files, cfg.Named, cfg.Secrets = files, d.named, d.secrets
 	if len(d.faults) > 0 {
 		return nil, errors.New(schema.Redactor{}.With(d.secrets...).Known(errors.Join(d.faults...).Error()))
 	}

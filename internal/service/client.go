@@ -15,6 +15,7 @@ import (
 
 	"labhand/internal/check"
 	"labhand/internal/gate"
+	"labhand/internal/state"
 	"labhand/schema"
 	"labhand/schema/jsontree"
 )
@@ -23,6 +24,9 @@ import (
 type Client struct {
 	base, profile, token string
 	query                url.Values
+	transport            http.RoundTripper
+	// operator is the name to act under, in place of a token.
+	operator string
 }
 
 // NewClient takes the service's URL, with or without /mcp and a profile, and a grant that narrows the token's.
@@ -31,7 +35,7 @@ func NewClient(address, token string, grant gate.Grant) (*Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("--connect takes a URL, such as http://127.0.0.1:8750")
 	}
-	c := &Client{base: u.Scheme + "://" + u.Host, token: strings.TrimSpace(token), query: u.Query()}
+	c := &Client{base: u.Scheme + "://" + u.Host, token: strings.TrimSpace(token), query: u.Query(), transport: http.DefaultTransport}
 	if rest := strings.Trim(u.Path, "/"); rest != "" && rest != "mcp" {
 		var ok bool
 		if c.profile, ok = strings.CutPrefix(rest, "mcp/"); !ok {
@@ -64,7 +68,10 @@ func (c *Client) HTTP() *http.Client { return &http.Client{Transport: c} }
 func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Header.Set("Authorization", "Bearer "+c.token)
-	response, err := http.DefaultTransport.RoundTrip(req)
+	if c.operator != "" {
+		req.Header.Set(operatorHeader, url.QueryEscape(c.operator))
+	}
+	response, err := c.transport.RoundTrip(req)
 	if err != nil || response.StatusCode < 300 {
 		return response, err
 	}
@@ -74,8 +81,8 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	switch text := schema.Cut(strings.TrimSpace(string(body)), 200); {
 	case json.Unmarshal(body, refusal) == nil && refusal.Code != "":
 		return nil, refusal
-	case json.Unmarshal(body, &ofTool) == nil && ofTool.Error.Code != "":
-		return nil, &schema.Error{Code: ofTool.Error.Code, Message: ofTool.Error.Message}
+	case json.Unmarshal(body, &ofTool) == nil && ofTool.Fault.Code != "":
+		return nil, ofTool
 	case response.StatusCode >= 500:
 		return nil, fmt.Errorf("%s: %s", response.Status, text) // a proxy's; the service may have got the request
 	default:
@@ -96,6 +103,8 @@ func (c *Client) do(ctx context.Context, method, path string, body, into any) er
 	response, err := c.HTTP().Do(req)
 	if refusal, ok := errors.AsType[*schema.Error](err); ok {
 		return refusal
+	} else if ofTool, ok := errors.AsType[toolError](err); ok {
+		return ofTool
 	} else if err != nil {
 		return schema.Errorf(schema.Unavailable, "no answer from the labhand service: %w", err)
 	}
@@ -128,7 +137,7 @@ func (c *Client) Decide(ctx context.Context, ids []string, approve bool, decisio
 	return requests, err
 }
 
-// Call calls a tool as the token's agent, and waits for its end.
+// Call calls a tool as the token's agent, and waits for its end. Of a pending request it gives only the id.
 func (c *Client) Call(ctx context.Context, tool string, arguments json.RawMessage, dryRun bool) (reply gate.Reply) {
 	query := maps.Clone(c.query)
 	query.Set("dry_run", strconv.FormatBool(dryRun))
@@ -139,6 +148,12 @@ func (c *Client) Call(ctx context.Context, tool string, arguments json.RawMessag
 	}
 	if err := c.do(ctx, http.MethodPost, toolsPath+url.PathEscape(tool)+"?"+query.Encode(), arguments, &reply.Result); err != nil {
 		reply.Err = schema.AsError(err)
+		if ofTool, ok := errors.AsType[toolError](err); ok {
+			reply.Err = &schema.Error{Code: ofTool.Fault.Code, Message: ofTool.Fault.Message}
+			if ofTool.Fault.Request != "" {
+				reply.Pending = &state.Request{ID: ofTool.Fault.Request}
+			}
+		}
 	}
 	return reply
 }

@@ -24,17 +24,20 @@ func isToolsAPI(r *http.Request) bool {
 }
 
 type toolError struct {
-	Error struct {
+	Fault struct {
 		Code    schema.Code `json:"code"`
 		Message string      `json:"message"`
+		Request string      `json:"request,omitempty"`
 	} `json:"error"`
 }
 
+func (e toolError) Error() string { return e.Fault.Message }
+
 const toolErrorSchema = `{"type":"object","required":["error"],"properties":{"error":{"type":"object","required":["code","message"],` +
-	`"properties":{"code":{"type":"string"},"message":{"type":"string"}}}}}`
+	`"properties":{"code":{"type":"string"},"message":{"type":"string"},"request":{"type":"string"}}}}}`
 
 func toolErrorOf(e *schema.Error) (out toolError) {
-	out.Error.Code, out.Error.Message = e.Code, strings.TrimPrefix(e.Error(), string(e.Code)+": ")
+	out.Fault.Code, out.Fault.Message = e.Code, strings.TrimPrefix(e.Error(), string(e.Code)+": ")
 	return out
 }
 
@@ -85,7 +88,11 @@ func (s *Service) callTool(w http.ResponseWriter, r *http.Request, token *state.
 	}
 	answer := call(r.Context(), gate.Call{Caller: token.Name, Tool: r.PathValue("name"), Arguments: arguments, Patient: patient})
 	if answer.Err != nil {
-		failTool(w, answer.Err)
+		fault := toolErrorOf(answer.Err)
+		if answer.Pending != nil {
+			fault.Fault.Request = answer.Pending.ID
+		}
+		reply(w, statusOf(answer.Err), fault)
 		return
 	}
 	reply(w, http.StatusOK, answer.Result)

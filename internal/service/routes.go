@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -67,7 +68,7 @@ func (s *Service) admit(next http.Handler) http.Handler {
 		settings, body, limit := s.gate().Config.HTTP, r.Body, int64(server.MaxMessageBytes)
 		if r.ContentLength != 0 {
 			body = withDeadline(w, body, bodyTime)
-			if (r.ContentLength < 0 || r.ContentLength > strangerBodyBytes) && !web.Identified(s.gate().Store, r) {
+			if (r.ContentLength < 0 || r.ContentLength > strangerBodyBytes) && !web.Identified(s.gate().Store, r) && operatorOf(r, anyToken) == nil {
 				limit = strangerBodyBytes
 			}
 		}
@@ -92,7 +93,7 @@ func ownHost(settings config.HTTP, r *http.Request) bool {
 	name := config.Hostname(r.Host)
 	if address, err := netip.ParseAddr(name); err == nil {
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-		if address.IsLoopback() || address.Unmap() == local.AddrPort().Addr().Unmap() {
+		if address.IsLoopback() || local != nil && address.Unmap() == local.AddrPort().Addr().Unmap() {
 			return true
 		}
 	}
@@ -121,6 +122,7 @@ func allowOrigin(settings config.HTTP, w http.ResponseWriter, r *http.Request) b
 func (s *Service) authorised(who who, next tokenHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		token, err := web.Bearer(s.gate().Store, r)
+		token = cmp.Or(token, operatorOf(r, who))
 		refuse := func(status int, e *schema.Error) {
 			if isToolsAPI(r) {
 				reply(w, status, toolErrorOf(e))

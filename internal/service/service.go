@@ -36,12 +36,14 @@ type Options struct {
 
 // Service is one listener, and the config that is in force.
 type Service struct {
-	options  Options
-	listener net.Listener
-	current  atomic.Pointer[generation]
-	metrics  *metrics
-	oauth    *oauth.Server
-	problems problemCounts
+	options     Options
+	listener    net.Listener
+	socket      net.Listener
+	leaveSocket func()
+	current     atomic.Pointer[generation]
+	metrics     *metrics
+	oauth       *oauth.Server
+	problems    problemCounts
 
 	mu        sync.Mutex
 	endpoints map[endpointKey]*endpoint
@@ -103,6 +105,7 @@ func (s *Service) Listen() (err error) {
 		slog.Warn("tokens will cross the network in the clear; set http.tls_cert, or listen on loopback behind a proxy")
 	}
 	s.fillLinks(s.gate().Config)
+	s.socket, s.leaveSocket = s.listenInState()
 	return nil
 }
 
@@ -155,6 +158,10 @@ func (s *Service) Serve(ctx context.Context) error {
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
+	if s.socket != nil {
+		defer s.leaveSocket()
+		go func() { _ = server.Serve(s.socket) }() // it ends with the server
+	}
 	watch, stopWatching := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { monitor.Run(watch, s.gate) })

@@ -86,7 +86,7 @@ func acrossTheLab(t *testing.T, w *world) *rig.Agent {
 			{"name": "hog", "what": "~OOM-killed"}, {"name": "crashed", "what": "exited with code 3"}]}`)
 	})
 	t.Run("check calls every read tool", func(t *testing.T) {
-		if out := agent.Run(t, "check", "--deep"); !strings.Contains(out, "docker_top") || !regexp.MustCompile(`Compose \d`).MatchString(out) {
+		if out := agent.Run(t, "check", "--deep", "--all"); !strings.Contains(out, "docker_top") || !regexp.MustCompile(`Compose \d`).MatchString(out) {
 			t.Error(out)
 		}
 	})

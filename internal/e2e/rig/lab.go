@@ -62,6 +62,14 @@ func (l *Lab) Command(argv ...string) *exec.Cmd {
 	return l.script(append([]string{"exec"}, argv...)...)
 }
 
+// OnItsNetwork prepares a program of this machine that has only the lab's network, such as a browser.
+func (l *Lab) OnItsNetwork(tb testing.TB, argv ...string) *exec.Cmd {
+	tb.Helper()
+	pid, err := os.ReadFile(filepath.Join(l.dir, "run", "unshare.pid"))
+	must(tb, err)
+	return exec.Command("nsenter", append([]string{"--net", "--target", strings.TrimSpace(string(pid))}, argv...)...)
+}
+
 // Share is the directory that is /share inside.
 func (l *Lab) Share() string { return filepath.Join(l.dir, "share") }
 

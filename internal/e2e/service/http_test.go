@@ -199,7 +199,7 @@ func TestTheRelayAndTheOperatorsCommandsReachAServiceAcrossARestart(t *testing.T
 	}
 	agent.Call(t, "tally_add", `{"name":"yes"}`).Want(t, `{"changed":true,"ran_at":"*"}`)
 	agent.Call(t, "tally_add", `{"name":"no"}`).Fails(t, "denied: .*not that")
-	if report := operator.Run(t, "check", "--connect", w.URL); w.tally() != "yes" || !strings.Contains(report, "The service holds the credentials") || !strings.Contains(report, "tally_ping") {
+	if report := operator.Run(t, "check", "--all", "--connect", w.URL); w.tally() != "yes" || !strings.Contains(report, "The service holds the credentials") || !strings.Contains(report, "tally_ping") {
 		t.Errorf("%q ran, and check says\n%s", w.tally(), report)
 	}
 	if out := with("wrong").Try(t, "--connect", w.URL); out.Status != 1 || !strings.Contains(out.Stderr, "missing, wrong or revoked") {

@@ -44,17 +44,18 @@ func TestFromThePackageToAnApprovalFromThePhone(t *testing.T) {
 		t.Errorf("the base unit scores %v", n)
 	}
 	t.Log("systemd-analyze security:", score[1])
-	expect(t, "the base unit", operator("check"), `fail +connection .*(?i:permission|may not)`, `systemd-journal`, `ok +host_status`, `hidden|ProtectProc`)
+	expect(t, "the base unit", operator("check --all"), `fail +connection .*(?i:permission|may not)`, `systemd-journal`, `ok +host_status`, `hidden|ProtectProc`)
 
 	lab.Sh(t, `echo 'servers: {js: {command: [node, -e, "0"]}}' >/etc/labhand/mcp-servers.d/js.yaml; systemctl restart labhand; rm /etc/labhand/mcp-servers.d/js.yaml`)
-	expect(t, "a server on Node.js", operator("check"), `needs the drop-in jit.conf`)
+	expect(t, "a server on Node.js", operator("check --all"), `needs the drop-in jit.conf`)
 
 	lab.Sh(t, `mkdir /etc/systemd/system/labhand.service.d; cp /usr/share/labhand/drop-ins/*.conf /etc/systemd/system/labhand.service.d/
 		sed s/example.service/ticker.service/ /usr/share/labhand/50-labhand.rules >/etc/polkit-1/rules.d/50-labhand.rules
 		systemctl daemon-reload; systemctl restart polkit labhand`)
-	expect(t, "with the drop-ins", operator("check"), `, 0 failed`, `ok +docker_logs`, `ok +systemd_logs`, `ok +host_ports`, `ok +host_processes`)
+	expect(t, "with the drop-ins", operator("check --all"), `, 0 failed`, `ok +docker_logs`, `ok +systemd_logs`, `ok +host_ports`, `ok +host_processes`)
 
-	expect(t, "root's check", lab.Sh(t, "labhand check --profile oncall || true"), `warn +account +This ran as labhand.*--connect`, `skipped +systemd_unit +.*not in this grant`)
+	expect(t, "root's check", lab.Sh(t, "labhand check --all --profile oncall"), `ok +docker_logs`, `skipped +systemd_unit +.*not in this grant`)
+	expect(t, "setup under the package", lab.Sh(t, "labhand setup --yes 2>&1; ls /usr/local/bin"), `The service runs`, `/login\?link=`, `, 0 failed$`)
 	expect(t, "root's init", lab.Sh(t, "! labhand init 2>&1"), `^/etc/labhand/mcp-servers.yaml is in force`)
 	expect(t, "without sudo", lab.Sh(t, "runuser -l agent -c '! labhand approvals 2>&1 && labhand init'"), `use sudo or --connect`, `Wrote /home/agent/`)
 	expect(t, "a server that root starts", lab.Sh(t, `echo 'servers: {own: {command: [sh, -c, "echo $HOME >&2"]}}' >/etc/labhand/mcp-servers.d/own.yaml
@@ -91,7 +92,7 @@ func TestFromThePackageToAnApprovalFromThePhone(t *testing.T) {
 	}
 
 	id = agent.Call(t, "docker_restart", `{"container": "web"}`).Request(t)
-	expect(t, "a run without the drop-ins", lab.Sh(t, "! labhand approve --yes --run "+id+" 2>&1"), `no permission`, `is used up`)
+	expect(t, "a run without the drop-ins", lab.Sh(t, "systemctl stop labhand; ! labhand approve --yes --run "+id+" 2>&1; systemctl start labhand"), `no permission`, `is used up`)
 	agent.Call(t, "docker_restart", `{"container": "web"}`).Fails(t, "unavailable: no permission.*ran_at")
 
 	lab.Sh(t, `echo 'rules: [{tool: lab_find, action: deny}]' >/etc/labhand/mcp-servers.d/more.yaml; systemctl reload labhand`)
