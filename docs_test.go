@@ -48,7 +48,7 @@ func loadText(t *testing.T, text string) (loaded, error) {
 }
 
 func TestAServerMayHaveTheNameOfAModuleThatIsNotConfigured(t *testing.T) {
-	for _, name := range []string{"proxmox", "pve", "mssql", "dns", "notify"} {
+	for _, name := range []string{"proxmox", "pve", "mssql", "dns", "notify", "prometheus"} {
 		if _, err := loadText(t, "servers: {"+name+": {command: /bin/false}}"); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}

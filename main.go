@@ -20,6 +20,7 @@ import (
 	"labhand/modules/host"
 	"labhand/modules/mssql"
 	"labhand/modules/network"
+	"labhand/modules/prometheus"
 	"labhand/modules/proxmox"
 	"labhand/modules/systemd"
 	"labhand/schema"
@@ -30,9 +31,9 @@ func main() { os.Exit(cli.Main(catalogue)) }
 // catalogue lists the modules' config sections, and the modules in the order of the menu.
 func catalogue() cli.Catalogue {
 	machines, pve, sql, lan := machine.DefaultSection(), &proxmox.Section{}, &mssql.Section{}, &network.Section{}
-	own := commands.NewSection(machines)
+	own, metrics := commands.NewSection(machines), &prometheus.Section{}
 	return cli.Catalogue{
-		Sections: []any{machines, pve, sql, lan, own},
+		Sections: []any{machines, pve, sql, lan, own, metrics},
 		Modules: func(cfg *config.Config, store *state.Store) []*schema.Module {
 			hosts := machine.Hosts(machines.Hosts)
 			access := files.Access{Store: store, Private: cfg.Private}
@@ -47,6 +48,7 @@ func catalogue() cli.Catalogue {
 				network.New(lan.Network, store),
 				proxmox.New(pve.Clusters),
 				mssql.New(sql.Servers),
+				prometheus.New(metrics.Servers),
 			}, commands.New(own, hosts), gateway.Modules(cfg, store))
 		},
 	}

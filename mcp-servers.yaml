@@ -106,6 +106,10 @@ hosts:
 # Names whose problems lab_overview only counts.
 #ignore: ["scratch-*"]
 
+# Prometheus servers: docs/prometheus.md
+#prometheus:
+#  metrics: {url: "http://prometheus.example:9090", headers: {Authorization: "Bearer ${PROMETHEUS_TOKEN}"}}
+
 # Where the operator is told: docs/service.md
 #notify:
 #  - {type: ntfy, url: https://ntfy.example/lab, token: "${NTFY_TOKEN}"}

@@ -7,6 +7,8 @@ network:
   networks: {lan: 192.0.2.0/24}
 mssql:
   db: {host: db.invalid, user: labhand, password: none-at-all}
+prometheus:
+  metrics: {url: "http://prometheus.invalid:9090"}
 notify:
   - {type: ntfy, url: "https://ntfy.invalid/lab"}
 enable: ["*"]

@@ -15,6 +15,7 @@ import (
 
 	api "github.com/luthermonson/go-proxmox"
 
+	"labhand/backends/webapi"
 	"labhand/schema"
 )
 
@@ -112,7 +113,7 @@ type Client struct {
 
 // Open builds a client from a validated config. It does not connect.
 func Open(c Config) (*Client, error) {
-	config, err := tlsConfig(c)
+	config, err := c.trust().TLS()
 	if err != nil {
 		return nil, err
 	}
@@ -121,8 +122,8 @@ func Open(c Config) (*Client, error) {
 		return api.NewClient("", api.WithHTTPClient(client), api.WithAPIToken(c.TokenID, c.TokenSecret.Reveal()),
 			api.WithUserAgent("labhand"), api.WithLogger(&api.LeveledLogger{}))
 	}
-	pooled := httpClient(config, true)
-	return &Client{tokenID: c.TokenID, urls: c.URL, reads: on(pooled), changes: on(httpClient(config, false)), idle: pooled.CloseIdleConnections}, nil
+	pooled := webapi.Client(config, true)
+	return &Client{tokenID: c.TokenID, urls: c.URL, reads: on(pooled), changes: on(webapi.Client(config, false)), idle: pooled.CloseIdleConnections}, nil
 }
 
 // TokenID implements Reader.
@@ -144,8 +145,8 @@ func (c *Client) Get(ctx context.Context, path string, query Params, into any) e
 			attempt, cancel = context.WithTimeout(ctx, min(failoverLimit, TimeLeft(ctx)*2/3))
 			defer cancel()
 		}
-		var body []byte
-		if err := c.reads.Get(context.WithValue(attempt, bodyKey{}, &body), base+path+query.query(), nil); err != nil {
+		var body []byte // go-proxmox would parse it twice, and drop the total that stands beside its data
+		if err := c.reads.Get(webapi.KeepBody(attempt, &body), base+path+query.query(), nil); err != nil {
 			return unanswered(err), err
 		}
 		// With no entry in its range, the journal's reader exits before it has closed the list.

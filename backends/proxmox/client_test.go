@@ -77,7 +77,7 @@ func TestAServerThatIsNotProxmoxIsAnErrorAndIsNotFollowed(t *testing.T) {
 		"did not answer as the Proxmox VE API does": func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") },
 		"its reply has no data":                     func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") },
 		"answered 302":                              func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/login", http.StatusFound) },
-		"over the limit of 32 MB":                   func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, maxReplyBytes+1)) },
+		"over the limit of 32 MB":                   func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 32<<20+1)) },
 	} {
 		server := httptest.NewTLSServer(handler)
 		if _, err := Get[[]Text](t.Context(), open(t, server.URL), "/version", nil); err == nil || !strings.Contains(err.Error(), want) {

@@ -2,8 +2,6 @@
 package proxmox
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net"
@@ -12,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"labhand/backends/webapi"
 	"labhand/schema"
 )
 
@@ -37,10 +36,8 @@ func (c *Config) Validate() (err error) {
 			return fmt.Errorf("url: %w", err)
 		}
 	}
-	for i := range c.Fingerprint {
-		if c.Fingerprint[i], err = cleanFingerprint(c.Fingerprint[i]); err != nil {
-			return fmt.Errorf("fingerprint: %w", err)
-		}
+	if err := c.trust().Validate(); err != nil {
+		return err
 	}
 	c.TokenID = strings.TrimPrefix(c.TokenID, "PVEAPIToken=")
 	c.TokenSecret = schema.Secret(strings.TrimSpace(c.TokenSecret.Reveal()))
@@ -54,10 +51,6 @@ func (c *Config) Validate() (err error) {
 		return errors.New("token_secret: is required")
 	case strings.ContainsAny(secret, " \t\r\n!="):
 		return errors.New("token_secret: must be the token's value alone, which looks like a UUID")
-	case c.Insecure && (len(c.Fingerprint) > 0 || c.CAFile != ""):
-		return errors.New("insecure: would turn off the fingerprint or ca_file beside it; keep one of them")
-	case len(c.Fingerprint) > 0 && c.CAFile != "":
-		return errors.New("ca_file: would not be used, since a fingerprint is set; keep one of them")
 	}
 	return nil
 }
@@ -95,16 +88,6 @@ func cleanURL(text string) (string, error) {
 	return (&url.URL{Scheme: "https", Host: u.Host, Path: strings.TrimRight(prefix, "/")}).String(), nil
 }
 
-func cleanFingerprint(text string) (string, error) {
-	text = text[strings.LastIndexByte(text, '=')+1:] // openssl prints "sha256 Fingerprint=…"
-	text = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256:")
-	sum, err := hex.DecodeString(strings.NewReplacer(":", "", " ", "", "-", "").Replace(text))
-	if err != nil || len(sum) != sha256.Size {
-		return "", errors.New("must be a SHA-256 fingerprint of 32 pairs of hex digits, as pvenode cert info prints it")
-	}
-	return formatFingerprint(sum), nil
-}
-
-func formatFingerprint(sum []byte) string {
-	return strings.ReplaceAll(fmt.Sprintf("% X", sum), " ", ":")
+func (c Config) trust() webapi.Trust {
+	return webapi.Trust{Fingerprints: c.Fingerprint, CAFile: c.CAFile, Insecure: c.Insecure}
 }

@@ -30,8 +30,9 @@ func TestWhatPeoplePasteAsAURLWorksOrNamesTheCause(t *testing.T) {
 func TestAFingerprintIsTakenInAnyUsualForm(t *testing.T) {
 	want := strings.Repeat("AB:", 31) + "AB"
 	for _, text := range []string{want, strings.ToLower(want), strings.Repeat("ab", 32), "sha256 Fingerprint=" + want, "SHA256:" + want, strings.Repeat("AB ", 32)} {
-		if got, err := cleanFingerprint(text); got != want {
-			t.Errorf("%q gives %q, %v", text, got, err)
+		pins := Config{Fingerprint: []string{text}}
+		if err := pins.trust().Validate(); (err == nil) != (want != "") || err == nil && pins.Fingerprint[0] != want {
+			t.Errorf("%q gives %q, %v", text, pins.Fingerprint, err)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package proxmox
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"maps"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 
 	api "github.com/luthermonson/go-proxmox"
 
+	"labhand/backends/webapi"
 	"labhand/schema"
 )
 
@@ -47,22 +47,10 @@ func explain(ctx context.Context, address, token string, err error) *schema.Erro
 		return explainRefusal(ctx, address, token, refusal)
 	}
 	const compare = "If pvenode cert info on that node shows the same for pve-ssl.pem or pveproxy-ssl.pem, the operator can put it under fingerprint in the config"
-	if e, ok := errors.AsType[unpinnedError](err); ok {
-		return schema.Errorf(schema.Unavailable, "%s: %w", address, e).Hint(compare)
+	if unanswered := webapi.Unanswered(address, err, compare); unanswered != nil {
+		return unanswered
 	}
-	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return schema.Errorf(schema.Unavailable, "%s: its certificate is not trusted (%w), and has the fingerprint %s",
-			address, e.Err, fingerprintOf(e.UnverifiedCertificates[0])).Hint(compare)
-	}
-	transport, ok := errors.AsType[*url.Error](err)
-	switch {
-	case !ok:
-		return schema.Errorf(schema.Failed, "%s did not answer as the Proxmox VE API does: %w", address, err)
-	case transport.Timeout():
-		return schema.Errorf(schema.Timeout, "no answer in time through %s", address)
-	default:
-		return schema.Errorf(schema.Unavailable, "%s can't be reached: %w", address, transport.Err)
-	}
+	return schema.Errorf(schema.Failed, "%s did not answer as the Proxmox VE API does: %w", address, err)
 }
 
 func explainRefusal(ctx context.Context, address, token string, refusal *api.APIError) *schema.Error {

@@ -13,6 +13,7 @@ import (
 	"labhand/internal/e2e/labsuite"
 	"labhand/internal/e2e/mssqlsuite"
 	"labhand/internal/e2e/networksuite"
+	"labhand/internal/e2e/prometheussuite"
 	"labhand/internal/e2e/proxmoxsuite"
 	"labhand/internal/e2e/rig"
 	"labhand/internal/e2e/systemdsuite"
@@ -25,7 +26,7 @@ func suites() []contract.Suite {
 		remote.Name = remote.Module + " over SSH"
 		onHosts = append(onHosts, suite(rig.Boot), remote)
 	}
-	return slices.Concat(onHosts, proxmoxsuite.Suites(), networksuite.Suites(), mssqlsuite.Suites(), labsuite.Suites())
+	return slices.Concat(onHosts, proxmoxsuite.Suites(), networksuite.Suites(), mssqlsuite.Suites(), labsuite.Suites(), prometheussuite.Suites())
 }
 
 func TestEveryToolAndParameterHasACase(t *testing.T) {

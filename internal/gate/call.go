@@ -146,6 +146,9 @@ func (a *attempt) reply(result json.RawMessage, err error) Reply {
 func (g *Gate) redactError(err error) *schema.Error {
 	e := schema.AsError(err)
 	clean := &schema.Error{Code: e.Code, Message: schema.Text(schema.WithRedactor(context.Background(), g.Redactor), e.Message)}
+	if schema.IsAbsent(e) {
+		clean = schema.Absent("%s", clean.Message)
+	}
 	for _, name := range e.Near {
 		clean.Near = append(clean.Near, g.Redactor.Text(name))
 	}

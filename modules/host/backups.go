@@ -108,13 +108,24 @@ func judgeBackup(ctx context.Context, name string, c machine.BackupConfig, b lin
 		row.File, row.SizeMB = schema.Text(ctx, b.File), new(schema.MB(b.Bytes))
 	}
 	if b.Age > c.Limit() {
-		unit := time.Second
-		if b.Age > 2*time.Hour {
-			unit = time.Hour
-		}
-		row.Status, row.Problem = "stale", fmt.Sprintf("its newest backup is %s old, and max_age is %s", schema.Duration(b.Age.Round(unit)), schema.Duration(c.Limit()))
+		row.Status, row.Problem = "stale", fmt.Sprintf("its newest backup is %s old, and max_age is %s", lengthOf(b.Age), lengthOf(c.Limit()))
 	}
 	return row
+}
+
+// lengthOf writes a time as max_age takes it, to the hour once it is long.
+func lengthOf(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d > 2*time.Hour {
+		d = d.Round(time.Hour)
+	}
+	switch {
+	case d < 2*day:
+		return schema.Duration(d).String()
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
 }
 
 func backupProblems(ctx context.Context, r reader) (schema.Report, error) {

@@ -12,7 +12,7 @@ import (
 	"labhand/schema"
 )
 
-const hiddenProcesses = "/proc hides them from this account. Remove ProtectProc from labhand's unit, or hidepid from the mount of /proc."
+const hiddenProcesses = "/proc hides them from this account. The service's ProtectProc is lifted by: sudo labhand setup --with processes. Elsewhere, remove hidepid from the mount of /proc."
 
 type processesInput struct {
 	Name string `json:"name" help:"Part of its command, unit or container, or a PID"`

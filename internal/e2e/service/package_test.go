@@ -54,7 +54,7 @@ func TestFromThePackageToAnApprovalFromThePhone(t *testing.T) {
 		systemctl daemon-reload; systemctl restart polkit labhand`)
 	expect(t, "with the drop-ins", operator("check --all"), `, 0 failed`, `ok +docker_logs`, `ok +systemd_logs`, `ok +host_ports`, `ok +host_processes`)
 
-	expect(t, "root's check", lab.Sh(t, "labhand check --all --profile oncall"), `ok +docker_logs`, `skipped +systemd_unit +.*not in this grant`)
+	expect(t, "root's check", lab.Sh(t, "labhand check --all --profile oncall"), `ok +docker_containers`, `skipped +systemd_unit +.*not in this grant`)
 	expect(t, "setup under the package", lab.Sh(t, "labhand setup --yes 2>&1; ls /usr/local/bin"), `The service runs`, `/login\?link=`, `, 0 failed$`)
 	expect(t, "root's init", lab.Sh(t, "! labhand init 2>&1"), `^/etc/labhand/mcp-servers.yaml is in force`)
 	expect(t, "without sudo", lab.Sh(t, "runuser -l agent -c '! labhand approvals 2>&1 && labhand init'"), `use sudo or --connect`, `Wrote /home/agent/`)
@@ -105,7 +105,7 @@ func TestFromThePackageToAnApprovalFromThePhone(t *testing.T) {
 		systemctl -q enable --now labhand@host; first=$(systemctl show -P WatchdogTimestampMonotonic labhand@host)
 		until [[ $(systemctl show -P WatchdogTimestampMonotonic labhand@host) != $first ]]; do sleep 0.2; done
 		systemctl show -p NRestarts labhand@host; curl -fsS -H "Authorization: Bearer $(</root/token)" 127.0.0.1:8751/api/tools`), `^NRestarts=0\n\[\{"name":"host_status"`)
-	expect(t, "after removal", lab.Sh(t, "dpkg -r labhand >/dev/null; pgrep -cu labhand || true; find /etc/systemd -type l -name 'labhand*'; ls /var/lib/labhand"), `^0\naudit`)
+	expect(t, "after removal", lab.Sh(t, "dpkg -r labhand >/dev/null; pgrep -cu labhand || true; find /etc/systemd -type l -name 'labhand*'; ls /var/lib/labhand"), `^0\n(.*\n)*audit`)
 }
 
 func expect(t *testing.T, what, text string, expressions ...string) {

@@ -54,7 +54,8 @@ func TestSetupTakesOverWhatAnAccountHasMade(t *testing.T) {
 	lab, nas := rig.Boot(t), rig.Boot(t)
 	lab.Trust(t, nas)
 	lab.Plant(t, "healthy")
-	token := lab.Sh(t, `useradd -m -s /bin/bash -G docker ann; cd ~ann; mkdir .ssh secrets; cp /share/key .ssh/nas; cp /share/known_hosts .ssh; echo hook-secret >secrets/hook
+	token := lab.Sh(t, `systemd-run -q dnsmasq --keep-in-foreground --no-resolv --local=/#/ --listen-address=127.0.0.1 --bind-interfaces
+		useradd -m -s /bin/bash -G docker ann; cd ~ann; mkdir .ssh secrets; cp /share/key .ssh/nas; cp /share/known_hosts .ssh; echo hook-secret >secrets/hook
 		echo unrelated >.ssh/github; printf 'Host nas\n HostName 10.99.0.2\n User root\n IdentityFile /home/ann/.ssh/nas\n' >.ssh/config; chown -R ann: .
 		/share/labhand init >/dev/null; runuser -l ann -c '/share/labhand init >/dev/null; cd .config/labhand; mkdir mcp-servers.d
 			echo "hosts: {nas: {ssh: nas, modules: [host]}}" >mcp-servers.d/nas.yaml

@@ -69,7 +69,7 @@ func TestOnARealKernel(t *testing.T) {
 
 	t.Run("healthy storage gives no row, and a failing drive one", func(t *testing.T) {
 		v.Sh(t, storage+"make_storage")
-		agent.Finish(t, "host_drives", "").Want(t, `{"items": [{"device": "/dev/nvme0", "health": "failed"}, "...", {"model": "QEMU HARDDISK", "health": "ok"}]}`)
+		has(t, agent.Finish(t, "host_drives", ""), `{"device": "/dev/nvme0", "health": "failed"}`, `{"model": "QEMU HARDDISK", "health": "ok", "celsius": 31}`)
 		overview(t, agent).Want(t, `{"items": [{"kind": "drive", "severity": "critical"}], "healthy": {"arrays": 3}}`)
 		v.capture(t, "modules/host/testdata/vm-healthy.json", recorder)
 	})
