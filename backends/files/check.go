@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"labhand/backends/cron"
@@ -114,6 +116,15 @@ type laterCheck struct {
 	run func(context.Context) (complaint string, err error)
 	// excuses, if set, tells the complaints that are no reason to go back.
 	excuses func(complaint string) bool
+	// strict is set for the operator's own check. If it fails before and after, the change has to alter its complaint.
+	strict bool
+}
+
+// timeOrPID is what a program such as nginx puts into its complaint anew each time.
+var timeOrPID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{2,4}[/:-]\d\d[/:-]\d\d[.\d]*|\d+#\d+`) })
+
+func sameComplaint(a, b string) bool {
+	return timeOrPID().ReplaceAllString(a, "") == timeOrPID().ReplaceAllString(b, "")
 }
 
 // laterChecks prepares the checks that need the content in its place.
@@ -128,7 +139,7 @@ func (c *Client) laterChecks(ctx context.Context, d Draft) (checks []laterCheck,
 	}
 	validators, err := c.validators(ctx, d.From.Path)
 	for _, argv := range validators {
-		checks = append(checks, laterCheck{name: machine.Quote(argv...), run: func(ctx context.Context) (string, error) {
+		checks = append(checks, laterCheck{name: machine.Quote(argv...), strict: true, run: func(ctx context.Context) (string, error) {
 			said, err := c.say(ctx, argv...)
 			if exit, ok := errors.AsType[*machine.ExitError](err); ok {
 				lines := strings.Split(strings.TrimSpace(said+exit.Stderr), "\n")

@@ -318,6 +318,9 @@ func TestACheckThatFailedBeforeDoesNotHoldAnEditBack(t *testing.T) {
 			t.Errorf("%s: %v, %v, %v, %v", name, checked, checkErr, written, err)
 		}
 	}
+	unrelated, _ := s.text("rw/v/a").Replace("good=1", "good=2")
+	_, refused := s.Write(t.Context(), unrelated)
+	wantError(t, refused, schema.Failed, "fix that first")
 	// A check that can't be made is not one that failed before.
 	s.config.Validators[s.dir+"/rw/v"] = []string{"no-such-program"}
 	d, _ := s.text("rw/v/a").Replace("bad 2", "good")

@@ -90,6 +90,9 @@ func (c *Client) verify(ctx context.Context, d Draft, checks []laterCheck) (warn
 		if before == "" {
 			return nil, schema.Errorf(schema.Failed, "%s failed, so %s is as it was: %s", check.name, d.From.Path, why)
 		}
+		if check.strict && sameComplaint(before, complaint) {
+			return nil, schema.Errorf(schema.Failed, "%s failed, so %s is as it was: %s", check.name, d.From.Path, why).Hint("It fails in the same way without this change, so fix that first")
+		}
 		if err := c.put(ctx, d); err != nil {
 			return nil, err
 		}
