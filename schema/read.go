@@ -2,6 +2,7 @@ package schema
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"labhand/schema/jsontree"
@@ -9,8 +10,12 @@ import (
 
 // Read runs a read tool on the targets that the call covers, and merges what they say.
 func (t *Tool) Read(ctx context.Context, args Args) (*Result, error) {
+	shown := span{args.offset, args.offset + min(args.limit, math.MaxInt-args.offset)}
+	if t.Module.Several() && args.Target == "" {
+		shown.from = 0 // other targets' rows may come first
+	}
 	answers := sortAnswers(fanOut(ctx, t, args, t.slowLimit, func(ctx context.Context, reader any) (any, error) {
-		return t.read(ctx, reader, args.Input)
+		return t.read(context.WithValue(ctx, spanKey{}, shown), reader, args.Input)
 	}))
 	if len(answers.found) == 0 {
 		return nil, answers.nothing()
@@ -29,6 +34,20 @@ func (t *Tool) Read(ctx context.Context, args Args) (*Result, error) {
 	result := t.single(only.target, only.value)
 	result.skipped = append(result.skipped, answers.skipped()...)
 	return result, nil
+}
+
+type (
+	span    struct{ from, to int }
+	spanKey struct{}
+)
+
+// Shown gives the range of a tool's n rows that the call may show, if its Page has no Order. The
+// others are only counted, so a tool may leave out of them what is costly to find.
+func Shown(ctx context.Context, n int) (from, to int) {
+	if s, ok := ctx.Value(spanKey{}).(span); ok && s.to > s.from {
+		return min(s.from, n), min(s.to, n)
+	}
+	return 0, n
 }
 
 // single is the result of one target, which is a Stream or no list at all.

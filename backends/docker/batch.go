@@ -53,3 +53,14 @@ func (b *batch[T]) ask(request func() (T, error)) (value T, err error) {
 	succeeded = err == nil
 	return value, err
 }
+
+// batches is a batch for each name that is being asked for.
+type batches[T any] struct{ byName sync.Map }
+
+func (b *batches[T]) get(ctx context.Context, name string, request func() (T, error)) (T, error) {
+	shared, joined := b.byName.LoadOrStore(name, new(batch[T]))
+	if !joined {
+		defer b.byName.Delete(name) // those that have joined keep it, and later ones begin another
+	}
+	return shared.(*batch[T]).get(ctx, request)
+}

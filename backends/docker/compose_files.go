@@ -101,21 +101,9 @@ func (e *Engine) readFilesOf(ctx context.Context, project Project) (*projectFile
 		if len(f.sources)+len(queue) > maxProjectFiles {
 			return f, schema.Errorf(schema.Conflict, "%s has more than %d files", project.Name, maxProjectFiles)
 		}
-		read, err := e.host.Machine.ReadFiles(ctx, schema.Each(queue, func(w wanted) string { return w.path })...)
+		next, err := e.readRound(ctx, f, queue)
 		if err != nil {
 			return f, err
-		}
-		var next []wanted
-		for _, w := range queue {
-			file := fileAt(read, w.path)
-			// Whether another file may be missing is for Compose to say. Python's virtual environments are called .env too.
-			absent := !slices.Contains(project.Files, w.path) && (errors.Is(file.Err, fs.ErrNotExist) || isDirectory(file.Err))
-			if (file.Err == nil || absent || errors.Is(file.Err, fs.ErrNotExist)) && !f.has(w.path) {
-				next = append(next, f.add(w, Source{w.path, file.Data, w.role != composeFile, file.Err != nil})...)
-			}
-			if file.Err != nil && !absent {
-				return f, e.unreadable(file)
-			}
 		}
 		queue = nil
 		for _, w := range next {
@@ -125,6 +113,26 @@ func (e *Engine) readFilesOf(ctx context.Context, project Project) (*projectFile
 		}
 	}
 	return f, nil
+}
+
+// readRound takes in some files, and returns those that they name.
+func (e *Engine) readRound(ctx context.Context, f *projectFiles, queue []wanted) (next []wanted, _ error) {
+	read, err := e.host.Machine.ReadFiles(ctx, schema.Each(queue, func(w wanted) string { return w.path })...)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range queue {
+		file := fileAt(read, w.path)
+		// Whether another file may be missing is for Compose to say. Python's virtual environments are called .env too.
+		absent := !slices.Contains(f.project.Files, w.path) && (errors.Is(file.Err, fs.ErrNotExist) || isDirectory(file.Err))
+		if (file.Err == nil || absent || errors.Is(file.Err, fs.ErrNotExist)) && !f.has(w.path) {
+			next = append(next, f.add(w, Source{w.path, file.Data, w.role != composeFile, file.Err != nil})...)
+		}
+		if file.Err != nil && !absent {
+			return nil, e.unreadable(file)
+		}
+	}
+	return next, nil
 }
 
 func fileAt(read []machine.File, path string) machine.File {

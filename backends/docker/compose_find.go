@@ -40,7 +40,22 @@ func byPath(files []machine.File) map[string]machine.File {
 // ComposeProjects lists those of the known projects whose first file is still there, and then the
 // projects in the children of the host's stacks directories.
 func (e *Engine) ComposeProjects(ctx context.Context, known []Project) ([]Project, error) {
-	return e.projects(ctx, known, schema.Each(e.host.Config.Stacks, func(dir string) string { return path.Join(dir, "*") }))
+	found, err := e.projects(ctx, known, schema.Each(e.host.Config.Stacks, func(dir string) string { return path.Join(dir, "*") }))
+	for _, dir := range e.host.Config.Stacks {
+		// A pattern matches nothing in a directory that is closed, as in one that is empty.
+		if err == nil && e.onMachine(ctx) == nil && !slices.ContainsFunc(found, func(p Project) bool { return path.Dir(p.Dir) == path.Clean(dir) }) {
+			err = e.mayList(ctx, dir)
+		}
+	}
+	return found, err
+}
+
+func (e *Engine) mayList(ctx context.Context, dir string) error {
+	_, err := machine.Output(ctx, e.host.Machine, "ls", "--", dir+"/.")
+	if exit, ok := errors.AsType[*machine.ExitError](err); ok && strings.Contains(exit.Stderr, "Permission denied") {
+		return schema.Errorf(schema.Conflict, "labhand's account may not look into %s", dir)
+	}
+	return ctx.Err()
 }
 
 // StackDirectories are those whose children are Compose projects.

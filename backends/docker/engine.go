@@ -15,6 +15,8 @@ import (
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/image"
+	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
 	"labhand/backends/machine"
@@ -37,7 +39,10 @@ type Engine struct {
 	podman atomic.Bool
 	skew   atomic.Int64
 
-	listing batch[[]container.Summary]
+	listing  batch[[]container.Summary]
+	networks batch[[]network.Summary]
+	volumes  batch[client.VolumeListResult]
+	images   batches[image.InspectResponse]
 	// root is the engine's directory, once it has been asked for.
 	root atomic.Pointer[string]
 	// searching guards program.
@@ -104,12 +109,20 @@ func (e *Engine) connect(ctx context.Context) (*client.Client, error) {
 		},
 	}
 	// The address only names the protocol: dial decides where a connection goes, and adds TLS.
-	api, err := client.New(client.WithHost("unix:///engine"), client.WithScheme("http"), client.WithHTTPResponseHook(e.observe),
-		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}))
+	options := []client.Opt{client.WithHost("unix:///engine"), client.WithScheme("http"), client.WithHTTPResponseHook(e.observe),
+		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect})}
+	api, err := client.New(options...)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true}); err != nil {
+	if _, err = api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true}); cerrdefs.IsPermissionDenied(err) {
+		if version := e.versionWithoutPing(ctx, transport); version != "" {
+			if api, err = client.New(append(options, client.WithAPIVersion(version))...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err != nil {
 		_ = api.Close()
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return nil, ctx.Err()
@@ -179,6 +192,8 @@ func (e *Engine) explain(err error) error {
 		return schema.Errorf(schema.NotFound, "%s", text)
 	case cerrdefs.IsConflict(err), cerrdefs.IsNotImplemented(err):
 		return schema.Errorf(schema.Conflict, "%s", text)
+	case cerrdefs.IsPermissionDenied(err) && isProxysPage(text):
+		return schema.Errorf(schema.Denied, "a proxy in front of Docker at %s refuses this part of its API", e.Address()).Hint("The operator can allow it there")
 	case cerrdefs.IsPermissionDenied(err), cerrdefs.IsUnauthorized(err):
 		return schema.Errorf(schema.Denied, "Docker refused: %s", text)
 	default:

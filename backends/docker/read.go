@@ -22,7 +22,7 @@ import (
 )
 
 // Containers lists all containers, stopped ones too.
-// It is the engine's slowest common answer, so the steps of a lab_plan share it.
+// Calls that come at once, as the steps of a lab_plan do, share it, like images, volumes and networks.
 func (e *Engine) Containers(ctx context.Context) ([]container.Summary, error) {
 	list, err := e.listing.get(ctx, func() ([]container.Summary, error) { return e.containers(ctx) })
 	return slices.Clone(list), err
@@ -136,6 +136,12 @@ func (e *Engine) Images(ctx context.Context) ([]image.Summary, error) {
 // Image describes the image with this id or valid reference. Its RepoDigests name the repositories
 // that it was pulled from or pushed to, where the engine tells.
 func (e *Engine) Image(ctx context.Context, name string) (image.InspectResponse, error) {
+	found, err := e.images.get(ctx, name, func() (image.InspectResponse, error) { return e.image(ctx, name) })
+	found.RepoDigests = slices.Clone(found.RepoDigests)
+	return found, err
+}
+
+func (e *Engine) image(ctx context.Context, name string) (image.InspectResponse, error) {
 	return call(ctx, e, func(api *client.Client) (image.InspectResponse, error) {
 		result, err := api.ImageInspect(ctx, name)
 		if result.Descriptor != nil && versions.GreaterThanOrEqualTo(api.ClientVersion(), "1.53") {
@@ -156,18 +162,23 @@ func sourcesOf(i image.InspectResponse) []string {
 
 // Volumes lists the volumes. Its warnings name volume drivers that did not answer.
 func (e *Engine) Volumes(ctx context.Context) (volumes []volume.Volume, warnings []string, err error) {
-	list, err := call(ctx, e, func(api *client.Client) (client.VolumeListResult, error) {
-		return api.VolumeList(ctx, client.VolumeListOptions{})
+	list, err := e.volumes.get(ctx, func() (client.VolumeListResult, error) {
+		return call(ctx, e, func(api *client.Client) (client.VolumeListResult, error) {
+			return api.VolumeList(ctx, client.VolumeListOptions{})
+		})
 	})
-	return list.Items, list.Warnings, err
+	return slices.Clone(list.Items), slices.Clone(list.Warnings), err
 }
 
 // Networks lists the networks.
 func (e *Engine) Networks(ctx context.Context) ([]network.Summary, error) {
-	list, err := call(ctx, e, func(api *client.Client) (client.NetworkListResult, error) {
-		return api.NetworkList(ctx, client.NetworkListOptions{})
+	list, err := e.networks.get(ctx, func() ([]network.Summary, error) {
+		return call(ctx, e, func(api *client.Client) ([]network.Summary, error) {
+			list, err := api.NetworkList(ctx, client.NetworkListOptions{})
+			return list.Items, err
+		})
 	})
-	return list.Items, err
+	return slices.Clone(list), err
 }
 
 // DiskUsage measures the build cache and, unless onlyCache is set, everything else.

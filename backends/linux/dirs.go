@@ -70,6 +70,9 @@ func (h *Host) DirSizes(ctx context.Context, dir string) (DirSizes, error) {
 		sizes.Complaint, _, _ = strings.Cut(strings.ReplaceAll(exit.Stderr, top+"/", strings.TrimSuffix(top, ".")), "\n")
 		return sizes, nil
 	}
+	if err == nil && !complete {
+		return DirSizes{}, schema.Errorf(schema.Failed, "du printed its sizes in an unknown format")
+	}
 	return sizes, err
 }
 

@@ -151,3 +151,40 @@ func TestOwnersAreFoundInBothCgroupVersions(t *testing.T) {
 		equal(t, ownerOf(cgroups), want)
 	}
 }
+
+func TestAKernelWithoutMemAvailableHasItsMemoryRead(t *testing.T) {
+	s, err := hostWith(t, map[string]string{
+		"/proc/meminfo": "MemTotal: 1000 kB\nMemFree: 10 kB\nBuffers: 5 kB\nCached: 100 kB\nSwapCached: 7 kB\nShmem: 40 kB\nSReclaimable: 2 kB\n",
+	}).Status(t.Context())
+	equal(t, err, nil)
+	equal(t, s.MemoryAvailable, new(77.0*1024))
+}
+
+// printing is a machine on which every program prints one text, and ends one way.
+type printing struct {
+	machine.Machine
+	text string
+	err  error
+}
+
+func (p printing) Run(_ context.Context, command machine.Command) error {
+	_, _ = command.Stdout.Write([]byte(p.text))
+	return p.err
+}
+
+func TestWhatCannotBeReadIsNoEmptyAnswer(t *testing.T) {
+	// A directory in a file's place can't be read by root either.
+	h := hostWith(t, map[string]string{"/etc/passwd": "", "/etc/group/x": "", "/proc/self/net/tcp": "", "/proc/self/net/udp/x": "", "/proc/7/comm": "app"})
+	if _, err := h.Accounts(t.Context()); err == nil {
+		t.Error("the accounts have no groups, and no error")
+	}
+	if _, err := h.Sockets(t.Context()); err == nil {
+		t.Error("there are no UDP sockets, and no error")
+	}
+	if _, err := New(printing{h.machine, "4.0K /srv\n", nil}, time.Minute).DirSizes(t.Context(), "/srv"); err == nil {
+		t.Error("the directory is empty, with no error")
+	}
+	if own, err := New(printing{h.machine, "/proc/7/maps\n", &machine.ExitError{Code: 2}}, time.Minute).Outdated(t.Context()); err == nil || len(own) != 1 {
+		t.Errorf("an account that sees only its own processes gets %v and %v", own, err)
+	}
+}

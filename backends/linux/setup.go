@@ -17,7 +17,7 @@ type Account struct {
 // Accounts lists the host's own accounts.
 func (h *Host) Accounts(ctx context.Context) (accounts []Account, _ error) {
 	b, err := h.read(ctx, "/etc/passwd", "/etc/group")
-	if err = cmp.Or(err, b.need("/etc/passwd")); err != nil {
+	if err = cmp.Or(err, b.need("/etc/passwd"), b.byPath["/etc/group"].Err); err != nil {
 		return nil, err
 	}
 	groups := map[string][]string{}

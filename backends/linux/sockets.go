@@ -31,6 +31,10 @@ func (h *Host) Sockets(ctx context.Context) (listeners []Listener, _ error) {
 		return nil, err
 	}
 	for _, file := range b.files {
+		// A kernel without IPv6 has no such table, which is no error.
+		if err := b.need(file.Path); err != nil {
+			return nil, err
+		}
 		listeners = append(listeners, parseSockets(strings.TrimSuffix(strings.TrimPrefix(file.Path, tables), "6"), string(file.Data))...)
 	}
 	return listeners, nil

@@ -62,6 +62,11 @@ func (h *Host) Status(ctx context.Context) (Status, error) {
 		Some: map[string]*float64{}, Full: map[string]*float64{},
 		RebootPackages: slices.Compact(slices.Sorted(strings.FieldsSeq(b.text("/run/reboot-required.pkgs")))),
 	}
+	// Kernels before 3.14, as on many a NAS, leave this sum to the reader.
+	if free := memory("MemFree"); s.MemoryAvailable == nil && free != nil {
+		part := func(key string) float64 { return *cmp.Or(memory(key), new(0.0)) }
+		s.MemoryAvailable = new(*free + part("Buffers") + max(0, part("Cached")-part("Shmem")) + part("SReclaimable"))
+	}
 	if s.Memory != nil && s.MemoryAvailable != nil {
 		*s.MemoryAvailable = min(*s.Memory, *s.MemoryAvailable+reclaimableARC(b.text(arcFile)))
 	}

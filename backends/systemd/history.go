@@ -30,8 +30,8 @@ const MaxHistory = 20000
 
 // Failures lists systemd's reports of failed and OOM-killed units, and the kernel's errors, among
 // which are its OOM kills and those of disks. The newest is first.
-func (c *Client) Failures(ctx context.Context, window schema.Window) (entries []Entry, more bool, err error) {
-	return c.Journal(ctx, Query{Window: window, Limit: MaxHistory, Matches: []string{
+func (c *Client) Failures(ctx context.Context, window schema.Window, ignored func(complaint string)) (entries []Entry, more bool, err error) {
+	return c.Journal(ctx, Query{Window: window, Ignored: ignored, Limit: MaxHistory, Matches: []string{
 		"_PID=1", "MESSAGE_ID=" + MessageUnitFailed, "MESSAGE_ID=" + MessageUnitOOM, "MESSAGE_ID=" + MessageUnitOOMD,
 		"+", "_TRANSPORT=kernel", "PRIORITY=0", "PRIORITY=1", "PRIORITY=2", "PRIORITY=3",
 	}})
@@ -69,7 +69,11 @@ func (c *Client) Boots(ctx context.Context) ([]Boot, error) {
 		}})
 		return err
 	})
-	return parseBoots(table.String(), marks), err
+	boots := parseBoots(table.String(), marks)
+	if text := strings.TrimSpace(table.String()); err == nil && len(boots) == 0 && text != "" {
+		return nil, schema.Errorf(schema.Failed, "journalctl lists the boots in an unknown format: %q", schema.Cut(text, 120))
+	}
+	return boots, err
 }
 
 func parseBoots(table string, marks []Entry) []Boot {

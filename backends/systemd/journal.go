@@ -27,6 +27,8 @@ type Query struct {
 	Limit  int
 	// Context asks for this many older entries too, past Limit and Since.
 	Context int
+	// Ignored, if set, is told of each file that journalctl could not read, in its own words.
+	Ignored func(complaint string)
 }
 
 func (q Query) argv() []string {
@@ -63,10 +65,17 @@ func (c *Client) Journal(ctx context.Context, q Query) (entries []Entry, more bo
 	if len(q.Matches) == 0 && !c.noNamespaces.Load() {
 		argv = append(argv, "--namespace=*")
 	}
-	err = c.machine.Run(ctx, machine.Command{Argv: argv, Stdout: reader})
+	var stderr strings.Builder
+	err = c.machine.Run(ctx, machine.Command{Argv: argv, Stdout: reader, Stderr: &stderr})
 	if exit, ok := errors.AsType[*machine.ExitError](err); ok && strings.Contains(exit.Stderr, "--namespace") {
 		c.noNamespaces.Store(true)
-		err = c.machine.Run(ctx, machine.Command{Argv: q.argv(), Stdout: reader})
+		err = c.machine.Run(ctx, machine.Command{Argv: q.argv(), Stdout: reader, Stderr: &stderr})
+	}
+	// journalctl passes over a damaged file, and still succeeds.
+	for line := range strings.Lines(stderr.String()) {
+		if q.Ignored != nil && strings.Contains(line, "ignoring file") {
+			q.Ignored(strings.TrimSpace(line))
+		}
 	}
 	if err != nil && !reader.done {
 		return nil, false, c.journalError(ctx, err)

@@ -11,6 +11,12 @@ import (
 
 func check(ctx context.Context, r reader) ([]schema.Finding, error) {
 	info, err := engineInfo(ctx, r, struct{}{})
+	if schema.Is(err, schema.Denied) {
+		// A socket proxy may pass the containers and not this.
+		if _, listErr := r.Containers(ctx); listErr == nil {
+			return []schema.Finding{{What: "the containers at " + r.Address()}, {What: "the engine's own description", Minor: true, Fault: schema.AsError(err).Reason()}}, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

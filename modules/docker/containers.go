@@ -28,15 +28,25 @@ type containerRow struct {
 }
 
 func listContainers(ctx context.Context, r reader, in containersInput) (schema.Page[containerRow], error) {
-	list, err := containersIn(ctx, r, in.Stack)
+	all, err := containersIn(ctx, r, in.Stack)
 	if err != nil {
 		return schema.Page[containerRow]{}, err
 	}
-	list = schema.Where(list, func(c container.Summary) bool { return schema.Matches(schema.Text(ctx, nameOf(c)), in.Name) })
-	statuses, skipped := statusesOf(ctx, r, list)
+	// A container that is up may have changed its state by the time it is inspected, as in a restart loop.
+	shifting := isUpState(container.ContainerState(in.State))
+	list := schema.Where(all, func(c container.Summary) bool {
+		return schema.Matches(schema.Text(ctx, nameOf(c)), in.Name) && (in.State == "" || in.State == string(c.State) || shifting && isUp(c))
+	})
+	// Unless their verdicts choose the rows, only those on the page need one.
+	from, to := 0, len(list)
+	if !shifting && !in.OnlyProblems {
+		from, to = schema.Shown(ctx, len(list))
+	}
+	judged, skipped := statusesAmong(ctx, r, list[from:to], all)
+	statuses := slices.Concat(make([]status, from), judged, make([]status, len(list)-to))
 	var rows []containerRow
 	for i, c := range list {
-		if s := statuses[i]; (in.State == "" || in.State == s.State) && (!in.OnlyProblems || s.Problem != "") {
+		if s := statuses[i]; (!shifting || in.State == s.State) && (!in.OnlyProblems || s.Problem != "") {
 			rows = append(rows, containerRow{nameOf(c), imageName(c.Image), s, c.Labels[stackLabel], portsOf(c.Ports)})
 		}
 	}

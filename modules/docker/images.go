@@ -19,6 +19,15 @@ type unusedInput struct {
 	OnlyUnused bool `json:"only_unused"`
 }
 
+// users lists the containers. Where a socket proxy refuses that, a list does without them, unless they choose its rows.
+func (in unusedInput) users(ctx context.Context, r reader) ([]container.Summary, []schema.Skipped, error) {
+	containers, err := containersOf(ctx, r)
+	if schema.Is(err, schema.Denied) && !in.OnlyUnused {
+		return nil, []schema.Skipped{schema.Skip("used_by, which is empty for every row", err)}, nil
+	}
+	return containers, nil, err
+}
+
 type imageRow struct {
 	ID      string    `json:"id"`
 	Tags    []string  `json:"tags"`
@@ -30,8 +39,8 @@ type imageRow struct {
 }
 
 func listImages(ctx context.Context, r reader, in unusedInput) (page schema.Page[imageRow], err error) {
-	containers, err := containersOf(ctx, r)
-	if err != nil {
+	containers, skipped, err := in.users(ctx, r)
+	if page.Skipped = skipped; err != nil {
 		return page, err
 	}
 	images, err := r.Images(ctx)

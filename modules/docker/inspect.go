@@ -76,9 +76,10 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 		return containerDetail{}, err
 	}
 	redactor, clean, host := schema.RedactorOf(ctx).WithEnv(c.Config.Env), redactorFor(ctx, c), c.HostConfig
+	verdict, unread := fullStatus(ctx, r, c)
 	d := containerDetail{
 		Name: c.Name, ID: shortID(c.ID), Image: imageName(c.Config.Image), Stack: c.Config.Labels[stackLabel], Service: c.Config.Labels[serviceLabel],
-		status: fullStatus(ctx, r, c), OOMKilled: r.Ending(ctx, c).OOM, Error: clean(c.State.Error),
+		status: verdict, OOMKilled: r.Ending(ctx, c).OOM, Error: clean(c.State.Error),
 		RestartCount: c.RestartCount, RestartPolicy: restartPolicy(host.RestartPolicy),
 		Created: timeOf(c.Created), Started: timeOf(c.State.StartedAt), Finished: timeOf(c.State.FinishedAt), HealthLog: healthLog(c, clean),
 		MemoryLimitMB: schema.MB(host.Memory), CPULimit: float64(host.NanoCPUs) / 1e9,
@@ -104,7 +105,7 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 		func(ctx context.Context) error { ofSharers = d.addSharers(ctx, r, c); return nil },
 		func(ctx context.Context) error { ofOwners = addOwners(ctx, r, d.Mounts); return nil },
 	)
-	d.Skipped, d.Leads = slices.Concat(ofSharers, ofOwners), inspectLeads(ctx, r, c, d)
+	d.Skipped, d.Leads = slices.Concat(unread, ofSharers, ofOwners), inspectLeads(ctx, r, c, d)
 	return d, err
 }
 

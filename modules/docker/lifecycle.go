@@ -188,7 +188,7 @@ func stop(ctx context.Context, e backend, s subject) (containerChange, error) {
 	if err != nil {
 		return containerChange{}, schema.Unsent(err)
 	}
-	if before := fullStatus(ctx, e, c); !before.isUp() {
+	if before, _ := fullStatus(ctx, e, c); !before.isUp() {
 		return containerChange{Name: s.name, status: before}, nil
 	}
 	if err := e.Stop(ctx, s.id); err != nil {

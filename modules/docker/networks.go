@@ -24,8 +24,8 @@ type networkRow struct {
 }
 
 func listNetworks(ctx context.Context, r reader, in unusedInput) (page schema.Page[networkRow], err error) {
-	containers, err := containersOf(ctx, r)
-	if err != nil {
+	containers, skipped, err := in.users(ctx, r)
+	if page.Skipped = skipped; err != nil {
 		return page, err
 	}
 	networks, err := r.Networks(ctx)

@@ -24,6 +24,11 @@ var settledStatus = sync.OnceValue(func() *regexp.Regexp {
 
 // statusesOf judges listed containers, and inspects only those that the list leaves in doubt.
 func statusesOf(ctx context.Context, r reader, list []container.Summary) ([]status, []schema.Skipped) {
+	return statusesAmong(ctx, r, list, list)
+}
+
+// statusesAmong is statusesOf for some of all containers.
+func statusesAmong(ctx context.Context, r reader, list, all []container.Summary) ([]status, []schema.Skipped) {
 	statuses := make([]status, len(list))
 	var doubtful []int
 	for i, c := range list {
@@ -53,20 +58,25 @@ func statusesOf(ctx context.Context, r reader, list []container.Summary) ([]stat
 			skipped = append(skipped, schema.Skip("the health of "+nameOf(list[i]), errs[n]))
 		}
 	}
-	excuseStopped(ctx, r, schema.Each(list, func(c container.Summary) string { return c.ID }), statuses)
-	excuseOldTasks(list, statuses, r.Now())
+	err := excuseStopped(ctx, r, schema.Each(list, func(c container.Summary) string { return c.ID }), statuses)
+	excuseOldTasks(list, all, statuses, r.Now())
+	if err != nil && slices.ContainsFunc(statuses, func(s status) bool { return s.crashed }) {
+		skipped = append(skipped, schema.Skip(stopsSource, err))
+	}
 	return statuses, skipped
 }
+
+const stopsSource = "the events that tell a stop from a crash"
 
 const swarmService = "com.docker.swarm.service.id"
 
 // excuseOldTasks clears the ended tasks that Swarm keeps as history. A task that no running one
 // follows here counts for a while, after which Swarm has surely replaced it on another node.
-func excuseOldTasks(list []container.Summary, statuses []status, now time.Time) {
+func excuseOldTasks(list, all []container.Summary, statuses []status, now time.Time) {
 	for i, c := range list {
 		s, service := &statuses[i], c.Labels[swarmService]
 		if service != "" && s.Problem != "" && !s.isUp() && (now.Sub(cmp.Or(s.finished, time.Unix(c.Created, 0))) > shakyUptime ||
-			slices.ContainsFunc(list, func(other container.Summary) bool {
+			slices.ContainsFunc(all, func(other container.Summary) bool {
 				return other.Labels[swarmService] == service && other.Created >= c.Created && isUp(other)
 			})) {
 			s.Problem, s.severity, s.crashed = "", "", false
@@ -75,25 +85,30 @@ func excuseOldTasks(list []container.Summary, statuses []status, now time.Time) 
 }
 
 // fullStatus is statusOf for one container, agreeing with statusesOf.
-func fullStatus(ctx context.Context, r reader, c container.InspectResponse) status {
+func fullStatus(ctx context.Context, r reader, c container.InspectResponse) (_ status, skipped []schema.Skipped) {
 	statuses := []status{statusOf(ctx, r, c)}
-	excuseStopped(ctx, r, []string{c.ID}, statuses)
-	s, _ := withNetwork(ctx, r, c, statuses[0]) // the rest holds without it
-	return s
+	if err := excuseStopped(ctx, r, []string{c.ID}, statuses); err != nil {
+		skipped = append(skipped, schema.Skip(stopsSource, err))
+	}
+	s, err := withNetwork(ctx, r, c, statuses[0])
+	if err != nil {
+		skipped = append(skipped, schema.Skip("the container whose network it shares", err))
+	}
+	return s, skipped
 }
 
 // excuseStopped clears the crashes that were stops: many programs answer SIGTERM with exit code 1.
 // Where the engine no longer knows, a crash stands.
-func excuseStopped(ctx context.Context, r reader, ids []string, statuses []status) {
+func excuseStopped(ctx context.Context, r reader, ids []string, statuses []status) (err error) {
 	crashed := schema.Where(statuses, func(s status) bool { return s.crashed })
 	var history []events.Message
 	if len(crashed) > 0 && !r.IsPodman() {
 		ends := schema.Each(crashed, func(s status) time.Time { return s.finished })
 		until := slices.MaxFunc(ends, time.Time.Compare).Add(eventLag)
 		if r.Now().Sub(until) < eventLag {
-			until, _ = exactTime(ctx, r)
+			until, _ = exactTime(ctx, r) // it has a time beside an error too
 		}
-		history, _ = r.Events(ctx, slices.MinFunc(ends, time.Time.Compare).Add(-stopGrace), until)
+		history, err = r.Events(ctx, slices.MinFunc(ends, time.Time.Compare).Add(-stopGrace), until)
 	}
 	for i, s := range statuses {
 		signalled := func(e events.Message) bool {
@@ -104,6 +119,7 @@ func excuseStopped(ctx context.Context, r reader, ids []string, statuses []statu
 			statuses[i].Problem, statuses[i].severity, statuses[i].crashed = "", "", false
 		}
 	}
+	return err
 }
 
 const (

@@ -16,26 +16,36 @@ import (
 
 // findEvents gives the timeline each death and each turn to unhealthy. The deaths of a restart loop are told as one.
 func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Report, error) {
-	h, err := historyOf(ctx, r, window.Since)
-	if err != nil {
-		return schema.Report{}, err
-	}
 	var report schema.Report
+	h, refused := historyOf(ctx, r, window.Since)
+	if schema.Is(refused, schema.Denied) {
+		report.Skipped = []schema.Skipped{schema.Skip("all events but the last exit of stopped containers", refused)}
+	} else if refused != nil {
+		return report, refused
+	}
 	if window.Since.Before(h.oldest) || r.IsPodman() {
 		list, err := r.Containers(ctx)
-		if err != nil {
-			return report, err
+		if err == nil {
+			report.Events, err = lastDeaths(ctx, r, list, &h)
 		}
-		deaths, err := lastDeaths(ctx, r, list, &h)
-		if err != nil {
+		report.Events = schema.Where(report.Events, func(e schema.Event) bool { return window.Holds(e.Time) })
+		switch {
+		case schema.Is(err, schema.Denied) && refused == nil:
+			report.Skipped = []schema.Skipped{schema.Skip("exits before "+h.oldest.Format(time.RFC3339), err)}
+		case err != nil:
 			return report, err
-		}
-		report.Events = schema.Where(deaths, func(e schema.Event) bool { return window.Holds(e.Time) })
+		case refused != nil:
 		// A container that is older than the first event shows that the engine has restarted since.
-		if h.full || !r.IsPodman() && slices.ContainsFunc(list, func(c container.Summary) bool { return c.Created < h.oldest.Add(-eventLag).Unix() }) {
+		case h.full || !r.IsPodman() && slices.ContainsFunc(list, func(c container.Summary) bool { return c.Created < h.oldest.Add(-eventLag).Unix() }):
 			report.Skipped = []schema.Skipped{{Source: "docker", Reason: "Before " + h.oldest.Format(time.RFC3339) + " only the last exit of stopped containers is known."}}
 		}
 	}
+	h.tellAll(ctx, r, window, &report)
+	return report, nil
+}
+
+// tellAll adds the events within a window to a report.
+func (h history) tellAll(ctx context.Context, r reader, window schema.Window, report *schema.Report) {
 	type series struct {
 		index, count int
 		first        time.Time
@@ -61,7 +71,6 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 		}
 		repeats[key], report.Events[s.index] = s, schema.Event{Time: row.Time, Kind: "container", Name: row.Name, What: what, Covers: docker.Scope(row.event.Actor.ID)}
 	}
-	return report, nil
 }
 
 const wasStopped = "was stopped"

@@ -58,5 +58,8 @@ func top(ctx context.Context, r reader, in containerInput) (page schema.Page[pro
 		}
 		page.Items = append(page.Items, row)
 	}
+	if n := len(table.Processes) - len(page.Items); n > 0 {
+		page.Skipped = []schema.Skipped{{Source: schema.Count(n, "row"), Reason: "the engine gave them in an unknown format."}}
+	}
 	return page, err
 }

@@ -22,10 +22,16 @@ type volumeRow struct {
 }
 
 func listVolumes(ctx context.Context, r reader, in unusedInput) (page schema.Page[volumeRow], err error) {
-	containers, err := containersOf(ctx, r)
+	containers, skipped, err := in.users(ctx, r)
 	if err != nil {
 		return page, err
 	}
+	page, err = volumesOf(ctx, r, containers, in)
+	page.Skipped = append(page.Skipped, skipped...)
+	return page, err
+}
+
+func volumesOf(ctx context.Context, r reader, containers []container.Summary, in unusedInput) (page schema.Page[volumeRow], err error) {
 	volumes, warnings, err := r.Volumes(ctx)
 	for _, v := range volumes {
 		users := namesOf(schema.Where(containers, func(c container.Summary) bool {
@@ -52,7 +58,11 @@ type removed struct {
 }
 
 func planVolumeRemove(ctx context.Context, r reader, in volumeInput) (plan schema.Plan[string], err error) {
-	volumes, err := listVolumes(ctx, r, unusedInput{})
+	containers, err := containersOf(ctx, r)
+	if err != nil {
+		return plan, err
+	}
+	volumes, err := volumesOf(ctx, r, containers, unusedInput{})
 	if err != nil {
 		return plan, err
 	}

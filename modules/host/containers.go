@@ -33,15 +33,14 @@ type backend struct {
 	backups map[string]machine.BackupConfig
 }
 
-// listed gives the containers. Where the engine does not answer it gives none, and ids and processes stand in for their names.
-func (b backend) listed(ctx context.Context) []container.Summary {
+// listed gives the containers, and gives up soon.
+func (b backend) listed(ctx context.Context) ([]container.Summary, error) {
 	if b.engine == nil {
-		return nil
+		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, namesPatience)
 	defer cancel()
-	containers, _ := b.engine.Containers(ctx)
-	return containers
+	return b.engine.Containers(ctx)
 }
 
 func nameOf(c container.Summary) string {
@@ -57,7 +56,8 @@ func nameOf(c container.Summary) string {
 // ContainerNames gives containers' names by their short ids.
 func (b backend) ContainerNames(ctx context.Context) map[string]string {
 	names := map[string]string{}
-	for _, c := range b.listed(ctx) {
+	containers, _ := b.listed(ctx) // ids stand in for their names
+	for _, c := range containers {
 		names[c.ID[:min(len(c.ID), 12)]] = nameOf(c)
 	}
 	return names
@@ -70,15 +70,16 @@ type published struct {
 }
 
 // Published lists those of the containers that run.
-func (b backend) Published(ctx context.Context) (ports []published) {
-	for _, c := range b.listed(ctx) {
+func (b backend) Published(ctx context.Context) (ports []published, _ error) {
+	containers, err := b.listed(ctx)
+	for _, c := range containers {
 		for _, p := range c.Ports {
 			if p.PublicPort != 0 && p.IP.IsValid() && c.State == container.StateRunning {
 				ports = append(ports, published{p, nameOf(c)})
 			}
 		}
 	}
-	return ports
+	return ports, err
 }
 
 // Close implements io.Closer.

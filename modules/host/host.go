@@ -31,7 +31,7 @@ type reader interface {
 	ContainerNames(ctx context.Context) map[string]string
 	Hosted(ctx context.Context) (hosted.Engine, error)
 	Services(ctx context.Context) ([]schema.Effect, error)
-	Published(ctx context.Context) []published
+	Published(ctx context.Context) ([]published, error)
 	Blockers(ctx context.Context) string
 	Sockets(ctx context.Context) ([]linux.Listener, error)
 	Accounts(ctx context.Context) ([]linux.Account, error)

@@ -58,7 +58,12 @@ func listPorts(ctx context.Context, r reader, in portsInput) (portList, error) {
 		}
 		page.Items = withAddress(page.Items, row, l.Address.Addr())
 	}
-	page.Items = withPublished(page.Items, schema.Where(r.Published(ctx), func(p published) bool { return in.Port == 0 || in.Port == int(p.PublicPort) }))
+	ports, engineErr := r.Published(ctx)
+	// An engine that is absent or down forwards nothing. One that hangs or refuses may.
+	if schema.Is(engineErr, schema.Timeout) || schema.Is(engineErr, schema.Denied) {
+		page.Skipped = append(page.Skipped, schema.Skip("the ports that the firewall forwards to containers", engineErr))
+	}
+	page.Items = withPublished(page.Items, schema.Where(ports, func(p published) bool { return in.Port == 0 || in.Port == int(p.PublicPort) }))
 	var calls []schema.Call
 	for _, row := range page.Items {
 		if in.Port != 0 && slices.Contains([]string{"docker-proxy", "dockerd", forwarded}, row.Process) {

@@ -27,14 +27,18 @@ func events(ctx context.Context, r reader, window schema.Window) (schema.Report,
 		entries []systemd.Entry
 		boots   []systemd.Boot
 		more    bool
+		ignored ignoredFiles
 	)
 	err := schema.All(ctx,
 		func(ctx context.Context) (err error) { boots, err = r.Boots(ctx); return err },
-		func(ctx context.Context) (err error) { entries, more, err = r.Failures(ctx, window); return err })
+		func(ctx context.Context) (err error) {
+			entries, more, err = r.Failures(ctx, window, ignored.note)
+			return err
+		})
 	if err != nil {
 		return schema.Report{}, err
 	}
-	report := schema.Report{Events: append(failureEvents(entries), bootEvents(schema.TargetOf(ctx), boots)...)}
+	report := schema.Report{Events: append(failureEvents(entries), bootEvents(schema.TargetOf(ctx), boots)...), Skipped: ignored.skipped()}
 	gap := func(before time.Time, reason string) {
 		report.Skipped = append(report.Skipped, schema.Skipped{Source: "the journal before " + stamp(before), Reason: reason})
 	}

@@ -108,7 +108,8 @@ func search(ctx context.Context, r reader, q systemd.Query, contains string) (lo
 func searchWhere(ctx context.Context, r reader, q systemd.Query, contains string, keep func(systemd.Entry) bool) (logLines, error) {
 	var result logLines
 	limit, began, writers := q.Limit, time.Now(), newWriters(ctx, r)
-	q.Context = schema.LogContext
+	var ignored ignoredFiles
+	q.Context, q.Ignored = schema.LogContext, ignored.note
 	if contains != "" {
 		q.Limit = searchBatch
 	}
@@ -144,7 +145,7 @@ func searchWhere(ctx context.Context, r reader, q systemd.Query, contains string
 		}
 		q.Before, q.Limit = last.Cursor, searchBatch
 	}
-	result.Skipped = writers.skipped
+	result.Skipped = slices.Concat(writers.skipped, ignored.skipped())
 	slices.Reverse(result.Items)
 	result.Newest, result.CursorAt = true, func(i int) string { return result.Items[i].cursor }
 	return result, nil
@@ -172,4 +173,20 @@ func linesOf(ctx context.Context, writers *writers, entries []systemd.Entry, ask
 	}
 	slices.Reverse(lines)
 	return lines, nil
+}
+
+// ignoredFiles has what journalctl said of the files that it could not read.
+type ignoredFiles []string
+
+func (f *ignoredFiles) note(complaint string) {
+	if !slices.Contains(*f, complaint) {
+		*f = append(*f, complaint)
+	}
+}
+
+func (f *ignoredFiles) skipped() []schema.Skipped {
+	if len(*f) == 0 {
+		return nil
+	}
+	return []schema.Skipped{{Source: schema.Count(len(*f), "file") + " of the journal", Reason: schema.Sentence(schema.Cut((*f)[0], 300))}}
 }

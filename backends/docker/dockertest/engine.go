@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +23,7 @@ type Engine struct {
 	routes         *http.ServeMux
 	mu             sync.Mutex
 	oldest, newest string
+	refused        []string
 }
 
 // Start starts an engine with Docker 29.0's range of versions. It ends with the test.
@@ -52,6 +54,13 @@ func (e *Engine) Speak(oldest, newest string) {
 	e.oldest, e.newest = oldest, newest
 }
 
+// Refuse plays a socket proxy that refuses the paths which hold one of these parts, and no others.
+func (e *Engine) Refuse(parts ...string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.refused = parts
+}
+
 // Handle answers a route, such as "GET /containers/json", which has no version in it.
 func (e *Engine) Handle(route string, handler http.HandlerFunc) { e.routes.Handle(route, handler) }
 
@@ -67,8 +76,12 @@ func (e *Engine) Answer(route string, bodies ...string) {
 
 func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e.mu.Lock()
-	oldest, newest := e.oldest, e.newest
+	oldest, newest, refused := e.oldest, e.newest, e.refused
 	e.mu.Unlock()
+	if slices.ContainsFunc(refused, func(part string) bool { return strings.Contains(r.URL.Path, part) }) {
+		http.Error(w, "<html><body><h1>403 Forbidden</h1></body></html>", http.StatusForbidden)
+		return
+	}
 	w.Header().Set("Api-Version", newest)
 	w.Header().Set("Content-Type", "application/json")
 	switch version, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/v"), "/"); {

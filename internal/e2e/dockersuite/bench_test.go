@@ -21,50 +21,75 @@ const twoHundred = `
 for i in {1..40}; do run "service-$i" --network bridge -p "$((8000 + i)):80" $box idle; done
 seq 160 | xargs -P 4 -I{} docker run --name job-{} --network none $box echo >/dev/null`
 
+// Of the stopped ones, half were killed and half have crashed. The list tells the verdict of neither.
+const mostlyStopped = `
+for i in {1..7}; do run "service-$i" --network none $box idle; done
+seq 260 | xargs -P 4 -I{} docker run --name job-{} --network none $box sh -c 'exit $(({} % 2 ? 137 : 1))' || true
+[[ $(docker ps -aq --filter exited=1 --filter exited=137 | wc -l) == 260 ]]`
+
 // BenchmarkDocker compares a call to a running labhand with Docker's CLI, on 40 running and 160 finished containers.
 func BenchmarkDocker(b *testing.B) {
-	w := bootPlain(b)
-	w.sh(b, twoHundred)
-	agent := rig.Launch(b, w.setup(rig.Host{}), "--result-bytes", "1000000")
-	var size int
-	call := func(tool string, rows int) time.Duration {
-		began := time.Now()
-		result, err := agent.Session.CallTool(context.Background(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(`{"limit": 200}`)})
-		took := time.Since(began)
-		if err != nil {
-			b.Fatal(err)
-		}
-		text := result.Content[0].(*mcp.TextContent).Text
-		if size = len(text); strings.Count(text, `"name"`) != rows {
-			b.Fatalf("want %d rows in %s", rows, text)
-		}
-		return took
-	}
-	// The CLI is timed inside the lab, so that entering it doesn't count.
-	cli := func(command string) time.Duration {
-		micros, err := strconv.Atoi(w.sh(b, `began=${EPOCHREALTIME/./}; `+command+` >/dev/null; echo $((${EPOCHREALTIME/./} - began))`))
-		if err != nil {
-			b.Fatal(err)
-		}
-		return time.Duration(micros) * time.Microsecond
-	}
-	ratio := func(rounds int, tool string, rows int, command string) float64 {
-		ratios := make([]float64, rounds)
-		for i := range ratios {
-			ratios[i] = float64(call(tool, rows)) / float64(cli(command))
-		}
-		slices.Sort(ratios)
-		return ratios[rounds/2]
-	}
-	var containers, rowBytes, stats float64
+	r := newRace(b, twoHundred)
 	for b.Loop() {
-		containers = ratio(21, "docker_containers", 200, "docker ps -a")
-		rowBytes = float64(size) / 200
-		stats = ratio(5, "docker_stats", 40, "docker stats --no-stream")
+		b.ReportMetric(r.ratio(21, "docker_containers", `{"limit": 200}`, 200, "docker ps -a"), "containers/docker-ps")
+		b.ReportMetric(float64(r.size)/200, "bytes/row")
+		b.ReportMetric(r.ratio(5, "docker_stats", `{"limit": 200}`, 40, "docker stats --no-stream"), "stats/docker-stats")
 	}
-	b.ReportMetric(containers, "containers/docker-ps")
-	b.ReportMetric(stats, "stats/docker-stats")
-	b.ReportMetric(rowBytes, "bytes/row")
+}
+
+// BenchmarkDockerStopped does the same on 7 running containers and 260 that ended with an error.
+func BenchmarkDockerStopped(b *testing.B) {
+	r := newRace(b, mostlyStopped)
+	for b.Loop() {
+		b.ReportMetric(r.ratio(21, "docker_containers", `{}`, 50, "docker ps -a"), "containers/docker-ps")
+		b.ReportMetric(r.ratio(21, "docker_containers", `{"limit": 200}`, 200, "docker ps -a"), "200-rows/docker-ps")
+	}
+}
+
+// race times labhand against Docker's CLI. size is that of labhand's last answer.
+type race struct {
+	*testing.B
+	world *world
+	agent *rig.Agent
+	size  int
+}
+
+func newRace(b *testing.B, script string) *race {
+	w := bootPlain(b)
+	w.sh(b, script)
+	return &race{B: b, world: w, agent: rig.Launch(b, w.setup(rig.Host{}), "--result-bytes", "1000000")}
+}
+
+func (r *race) call(tool, args string, rows int) time.Duration {
+	began := time.Now()
+	result, err := r.agent.Session.CallTool(context.Background(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(args)})
+	took := time.Since(began)
+	if err != nil {
+		r.Fatal(err)
+	}
+	text := result.Content[0].(*mcp.TextContent).Text
+	if r.size = len(text); strings.Count(text, `"name"`) != rows {
+		r.Fatalf("want %d rows in %s", rows, text)
+	}
+	return took
+}
+
+// cli is timed inside the lab, so that entering it doesn't count.
+func (r *race) cli(command string) time.Duration {
+	micros, err := strconv.Atoi(r.world.sh(r.B, `began=${EPOCHREALTIME/./}; `+command+` >/dev/null; echo $((${EPOCHREALTIME/./} - began))`))
+	if err != nil {
+		r.Fatal(err)
+	}
+	return time.Duration(micros) * time.Microsecond
+}
+
+func (r *race) ratio(rounds int, tool, args string, rows int, command string) float64 {
+	ratios := make([]float64, rounds)
+	for i := range ratios {
+		ratios[i] = float64(r.call(tool, args, rows)) / float64(r.cli(command))
+	}
+	slices.Sort(ratios)
+	return ratios[rounds/2]
 }
 
 // BenchmarkPlanningStacks compares asking with lab_plan to update 15 stacks with asking to update one.

@@ -250,12 +250,3 @@ func TestNewerTagsAreReadFromEveryPage(t *testing.T) {
 	engine.Answer("GET /images/json", `[{"Id": "sha256:1111", "RepoDigests": ["`+repository+"@"+digest+`"]}]`)
 	agent.Finish(t, "docker_image_updates", "").Want(t, `{"items": [{"status": "current", "newer_tags": {"patch": "1.2.4", "minor": "1.3.0", "major": null}}], "skipped": null}`)
 }
-
-func TestEventsBehindAProxyThatRefusesInfo(t *testing.T) {
-	engine, agent := onFake(t, "web:1")
-	engine.Handle("GET /info", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "<html><body>403 Forbidden</body></html>", http.StatusForbidden)
-	})
-	engine.Answer("GET /events", `{"Type": "container", "Action": "start", "Actor": {"ID": "c0ffee", "Attributes": {"name": "web"}}, "timeNano": 1700000000000000000}`)
-	agent.Call(t, "docker_events", "").Want(t, `{"items": [{"name": "web", "action": "start"}]}`)
-}

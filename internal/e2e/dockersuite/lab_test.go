@@ -38,6 +38,14 @@ func TestAcrossTheLab(t *testing.T) {
 		w.sh(t, `echo "services: {app: {image: '$box', command: idle, network_mode: none}}" | stack anew; cd /opt/stacks/anew; compose up -d --force-recreate 2>&1`)
 		agent.Call(t, "lab_timeline", "").Want(t, `{"items": ["...", {"name": "anew-app-1", "what": "was recreated"}]}`)
 	})
+	t.Run("a closed directory of stacks is not an empty one", func(t *testing.T) {
+		w.sh(t, `useradd -G docker lodger; mkdir -m 700 /opt/closed; mkdir /opt/empty`)
+		as := func(dir string) *rig.Agent {
+			return rig.Launch(t, w.setup(rig.Host{User: "lodger", Keys: "stacks: [" + dir + "]"}))
+		}
+		as("/opt/closed").Call(t, "docker_stacks", "").Want(t, `{"skipped": [{"reason": "~may not look into /opt/closed"}]}`)
+		as("/opt/empty").Call(t, "docker_stacks", "").Want(t, `{"skipped": null}`)
+	})
 	t.Run("a damaged log gives its newest lines", func(t *testing.T) {
 		w.sh(t, `run cut $box sh -c 'if test -e /ran; then echo lost; seq 3; else echo before; fi; touch /ran'; docker wait cut
 			head -c 300 /dev/zero >>"$(field cut LogPath)"; docker start cut; docker wait cut`)

@@ -109,6 +109,14 @@ func TestAUnitsPlanShowsWhatItRunsAndSetsOff(t *testing.T) {
 		agent.Call(t, "systemd_logs", `{"unit": "metrics", "cursor": "`+newest.JSON.Get("cursor").Text+`"}`).Want(t, `{"items": ["...", {"text": "one"}]}`)
 		agent.Call(t, "systemd_logs", `{"contains": "corrupt"}`).Want(t, `{"items": ["...", {"text": "the database is corrupt"}]}`)
 	})
+	t.Run("a damaged file of the journal is named", func(t *testing.T) {
+		const file = `"$(dirname "$(find /var/log/journal /run/log/journal -name system.journal | grep -v metrics | head -1)")/system@cut.journal"`
+		lab.Sh(t, "yes | head -c 65536 >"+file+" || true")
+		defer lab.Sh(t, "rm "+file)
+		const named = `{"source": "~1 file of the journal", "reason": "~system@cut.journal"}`
+		agent.Call(t, "systemd_logs", `{"limit": 1}`).Want(t, `{"items": [{}], "skipped": [`+named+`]}`)
+		agent.Call(t, "lab_timeline", "").Want(t, `{"skipped": ["...", `+named+`]}`)
+	})
 	t.Run("a restart of the engine does to each container what the plan says", func(t *testing.T) {
 		lab.Sh(t, `image=$(docker inspect -f '{{.Config.Image}}' web); docker rm -f $(docker ps -aq)
 			run() { docker run -d --network none --name $1 --restart $2 $image sh -c "trap 'exit $3' TERM; sleep 1000 & wait"; }
