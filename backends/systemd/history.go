@@ -30,11 +30,16 @@ const MaxHistory = 20000
 
 // Failures lists systemd's reports of failed and OOM-killed units, and the kernel's errors, among
 // which are its OOM kills and those of disks. The newest is first.
-func (c *Client) Failures(ctx context.Context, window schema.Window, ignored func(complaint string)) (entries []Entry, more bool, err error) {
-	return c.Journal(ctx, Query{Window: window, Ignored: ignored, Limit: MaxHistory, Matches: []string{
+func (c *Client) Failures(ctx context.Context, window schema.Window) (entries []Entry, more bool, err error) {
+	return c.Journal(ctx, FailuresIn(window))
+}
+
+// FailuresIn is the query that Failures makes.
+func FailuresIn(window schema.Window) Query {
+	return Query{Window: window, Limit: MaxHistory, Matches: []string{
 		"_PID=1", "MESSAGE_ID=" + MessageUnitFailed, "MESSAGE_ID=" + MessageUnitOOM, "MESSAGE_ID=" + MessageUnitOOMD,
 		"+", "_TRANSPORT=kernel", "PRIORITY=0", "PRIORITY=1", "PRIORITY=2", "PRIORITY=3",
-	}})
+	}}
 }
 
 // Boot is one boot that the journal holds.

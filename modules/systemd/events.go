@@ -29,12 +29,11 @@ func events(ctx context.Context, r reader, window schema.Window) (schema.Report,
 		more    bool
 		ignored ignoredFiles
 	)
+	failures := systemd.FailuresIn(window)
+	failures.Ignored = ignored.note
 	err := schema.All(ctx,
 		func(ctx context.Context) (err error) { boots, err = r.Boots(ctx); return err },
-		func(ctx context.Context) (err error) {
-			entries, more, err = r.Failures(ctx, window, ignored.note)
-			return err
-		})
+		func(ctx context.Context) (err error) { entries, more, err = r.Journal(ctx, failures); return err })
 	if err != nil {
 		return schema.Report{}, err
 	}

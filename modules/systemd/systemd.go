@@ -37,7 +37,6 @@ type reader interface {
 	LocalSetup(ctx context.Context) (map[string]systemd.Local, error)
 	JournalAccess(ctx context.Context) error
 	Journal(ctx context.Context, q systemd.Query) ([]systemd.Entry, bool, error)
-	Failures(ctx context.Context, window schema.Window, ignored func(complaint string)) ([]systemd.Entry, bool, error)
 	Boots(ctx context.Context) ([]systemd.Boot, error)
 	JournalFiles(ctx context.Context) ([]systemd.JournalFile, error)
 	MayDelete(ctx context.Context, files []systemd.JournalFile) error
