@@ -39,10 +39,9 @@ func TestWhatOnlyLooksBrokenGivesNoRowAndWhatOnlyLooksWellDoes(t *testing.T) {
 	lab.Plant(t, "healthy")
 	lab.Sh(t, looksBroken)
 	lab.Await(t, "docker exec cached test -e /read && curl -fs --cacert /tmp/ca.pem https://127.0.0.1:8443/ && ss -Hlun sport = 5300 | grep .")
-	setup := lab.Setup(rig.Host{
-		Keys:   "ignore: [/, /share, /var/lib/docker]", // they are on the disk of the machine that runs the tests
-		Config: `network: {networks: {here: 127.0.0.0/8}, dns: {resolver: "127.0.0.1:5300"}, watch: ["https://127.0.0.1:8443/"]}`,
-	})
+	setup := lab.Setup(rig.Host{Config: `
+ignore: [/, /share, /var/lib/docker] # they are on the disk of the machine that runs the tests
+network: {networks: {here: 127.0.0.0/8}, dns: {resolver: "127.0.0.1:5300"}, watch: ["https://127.0.0.1:8443/"]}`})
 	setup.Env = []string{"SSL_CERT_FILE=/tmp/ca.pem"}
 	agent := rig.Launch(t, setup)
 	agent.Call(t, "lab_overview", "").Want(t, `{"items": [], "skipped": null, "healthy": {"urls": 1, "dns_servers": 1}}`)
