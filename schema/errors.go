@@ -59,6 +59,9 @@ func Absent(format string, args ...any) *Error {
 	return e
 }
 
+// ErrNotRunning is wrapped by the error of a backend that is installed, and is known to be stopped.
+var ErrNotRunning = errors.New("is not running")
+
 // Unsent marks an error from a change's apply step as one that came before anything was sent.
 // Without the mark, an unavailable or timeout error there becomes outcome_unknown.
 func Unsent(err error) *Error {

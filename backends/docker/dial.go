@@ -123,9 +123,9 @@ func socketError(path string, cause error) error {
 	case errors.Is(cause, fs.ErrPermission):
 		return schema.Errorf(schema.Unavailable, "no permission to use %s at %s", engine, path).Hint("%s", allow)
 	case errors.Is(cause, fs.ErrNotExist):
-		return schema.Errorf(schema.Unavailable, "%s is not running: there is no %s", engine, path).Hint("Start it: %s", start)
+		return schema.Errorf(schema.Unavailable, "%s %w: there is no %s", engine, schema.ErrNotRunning, path).Hint("Start it: %s", start)
 	case errors.Is(cause, syscall.ECONNREFUSED):
-		return schema.Errorf(schema.Unavailable, "%s is not running: nothing listens at %s", engine, path).Hint("Start it: %s", start)
+		return schema.Errorf(schema.Unavailable, "%s %w: nothing listens at %s", engine, schema.ErrNotRunning, path).Hint("Start it: %s", start)
 	}
 	if coded, ok := errors.AsType[*schema.Error](cause); ok {
 		return coded

@@ -31,13 +31,17 @@ const sigkilled, lost = 137, 255
 // Ending asks the host only about the exit codes that leave a doubt.
 func (e *Engine) Ending(ctx context.Context, c container.InspectResponse) Ending {
 	state := c.State
+	if state.Status == container.StateRunning || state.ExitCode != lost && state.ExitCode != sigkilled && !state.OOMKilled || e.reachFiles(ctx) != nil {
+		return Ending{OOM: state.OOMKilled}
+	}
+	return e.kernel.ending(ctx, e.host.Machine, c)
+}
+
+func (k *kernelLog) ending(ctx context.Context, m machine.Machine, c container.InspectResponse) Ending {
+	state := c.State
 	started, _ := time.Parse(time.RFC3339Nano, state.StartedAt) // one that never ran has no exit code
 	finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt)
-	told := Ending{OOM: state.OOMKilled}
-	if state.Status == container.StateRunning || state.ExitCode != lost && state.ExitCode != sigkilled && !state.OOMKilled || e.reachFiles(ctx) != nil {
-		return told
-	}
-	booted, kills := e.kernel.since(ctx, e.host.Machine, finished)
+	booted, kills := k.since(ctx, m, finished)
 	if state.ExitCode == lost && started.Before(booted) && finished.After(booted) {
 		return Ending{WithHost: true}
 	}
@@ -47,7 +51,7 @@ func (e *Engine) Ending(ctx context.Context, c container.InspectResponse) Ending
 			return Ending{OOM: ended, HostOOM: ended && strings.Contains(kill.Message, "global_oom")}
 		}
 	}
-	return told
+	return Ending{OOM: state.OOMKilled}
 }
 
 // Scope is the unit in which systemd keeps a container.

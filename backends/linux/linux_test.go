@@ -128,12 +128,13 @@ func TestOnlyAFileSystemThatWasMeantToBeWritableIsRemounted(t *testing.T) {
 3 1 8:3 / /data ro - ext4 /dev/sda3 ro
 4 1 8:4 / /new ro - ext4 /dev/sda4 rw,emergency_ro
 5 1 0:20 /systemd/inaccessible/dir /home ro - tmpfs tmpfs rw
-`, "/dev/sda2 /archive ext4 ro 0 0\n/dev/sda3 /data/ ext4 errors=remount-ro 0 0\n/dev/sda5 /home ext4\n")
+6 1 0:21 / /scratch ro - tmpfs tmpfs ro
+`, "tmpfs /scratch tmpfs defaults\n/dev/sda2 /archive ext4 ro 0 0\n/dev/sda3 /data/ ext4 errors=remount-ro 0 0\n/dev/sda5 /home ext4\n")
 	remounted := map[string]bool{}
 	for _, f := range all {
 		remounted[f.Mount] = f.Remounted
 	}
-	equal(t, remounted, map[string]bool{"/": false, "/archive": false, "/data": true, "/new": true})
+	equal(t, remounted, map[string]bool{"/": false, "/archive": false, "/data": true, "/new": true, "/scratch": true})
 	equal(t, hidden, []string{"/home"})
 }
 

@@ -118,7 +118,7 @@ func filesystems(mountinfo, fstab string) (all []Filesystem, hidden []string) {
 	mounts, configured := parseMounts(mountinfo), parseFstab(fstab)
 	var stores []mount
 	for _, m := range mounts {
-		if m.stores() {
+		if _, inFstab := configured[m.Mount]; m.stores() || inFstab && m.Type == "tmpfs" && m.ReadOnly && m.root == "/" && !below(m.Mount, "/run", "/dev") {
 			stores = append(stores, m)
 		}
 		for point := range configured {

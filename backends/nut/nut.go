@@ -46,7 +46,8 @@ func List(ctx context.Context, m machine.Machine) ([]UPS, error) {
 	}
 	var all []UPS
 	for name := range strings.FieldsSeq(names) {
-		u, text := UPS{Name: name, Variables: map[string]string{}}, ""
+		var text string
+		u := UPS{Name: name, Variables: map[string]string{}}
 		if text, u.Silence, err = upsc(ctx, m, name); err != nil {
 			return nil, err
 		}

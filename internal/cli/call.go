@@ -31,8 +31,8 @@ func (a *app) callCommand() *cobra.Command {
 			"  labhand call docker_restart container=web --dry-run",
 		Args: takes(1, -1), ValidArgsFunction: a.completeCall,
 		RunE: run(func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("fail-on") && (args[0] != "lab_overview" || dryRun || failOn != "critical" && failOn != "warning") {
-				return misuse{errors.New("--fail-on takes critical or warning, and is for lab_overview")}
+			if cmd.Flags().Changed("fail-on") && (args[0] != "lab_overview" || dryRun || failOn != "critical" && failOn != "warning" || slices.ContainsFunc(args, isOffset)) {
+				return misuse{errors.New("--fail-on takes critical or warning, and is for the first page of lab_overview")}
 			}
 			arguments, err := parsePairs(args[1:])
 			if err != nil {
@@ -75,6 +75,8 @@ func (a *app) call(ctx context.Context, call gate.Call, dryRun bool) (gate.Reply
 	}
 	return send(), nil
 }
+
+func isOffset(pair string) bool { return strings.HasPrefix(pair, "offset=") }
 
 // failIfAny needs only the first row, since the worst come first.
 func failIfAny(reply gate.Reply, severity string) error {

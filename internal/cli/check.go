@@ -61,7 +61,9 @@ func printReport(report check.Report, asJSON, all bool) error {
 			headings = append(headings, heading)
 		}
 		line := []string{fmt.Sprintf("%-7s", item.Status), schema.Printable(item.What), schema.Printable(item.Detail)}
-		if i := slices.IndexFunc(sections[heading], func(other []string) bool { return other[0] == line[0] && other[2] != "" && strings.HasSuffix(line[2], other[2]) }); i >= 0 && !all {
+		if i := slices.IndexFunc(sections[heading], func(other []string) bool {
+			return other[0] == line[0] && other[2] != "" && strings.HasSuffix(line[2], other[2])
+		}); i >= 0 && !all {
 			sections[heading][i][1] = strings.TrimSuffix(sections[heading][i][1], " and more") + " and more"
 		} else {
 			sections[heading] = append(sections[heading], line)

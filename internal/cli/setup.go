@@ -13,6 +13,7 @@ import (
 
 	"labhand/internal/check"
 	"labhand/internal/config"
+	"labhand/internal/gate"
 	"labhand/internal/setup"
 	"labhand/internal/state"
 	"labhand/schema"
@@ -87,9 +88,7 @@ func (a *app) installService(ctx context.Context, flags setupFlags) error {
 // handOver has the service check itself, and makes the credentials that it lacks.
 func (a *app) handOver(ctx context.Context) error {
 	by, grant := a.approver(), a.grant
-	if a.grant.Profiles, a.grant.ReadOnly, a.configPath = nil, false, setup.ConfigFile; len(grant.Profiles) == 0 {
-		grant.Profiles = []string{"oncall"}
-	}
+	a.grant, a.configPath = gate.Grant{}, setup.ConfigFile
 	g, err := a.gate()
 	if err != nil {
 		return err
@@ -101,12 +100,8 @@ func (a *app) handOver(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("The service runs, at %s.\n", pageOf(g.Config))
-	if !slices.ContainsFunc(tokens, func(t state.Token) bool { return !t.Approver }) {
-		secret, err := addToken(ctx, g, state.Token{Name: "agent", Profiles: grant.Profiles, ReadOnly: grant.ReadOnly}, by)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("\nThe agent's token, for %s. It is shown only once:\n  LABHAND_TOKEN=%s\n  labhand client-config CLIENT --connect %s\n", strings.Join(grant.Profiles, ", "), secret, pageOf(g.Config))
+	if err := addAgent(ctx, g, tokens, grant, by); err != nil {
+		return err
 	}
 	approver := state.Token{Name: "operator", Approver: true}
 	if i := slices.IndexFunc(tokens, func(t state.Token) bool { return t.Approver }); i >= 0 {
@@ -130,6 +125,29 @@ func (a *app) handOver(ctx context.Context) error {
 	if err == nil {
 		fmt.Println("\nWhat the service finds wrong:")
 		_ = printReport(report, false, false) // it is set up all the same, and the report says what to fix
+	}
+	return err
+}
+
+// addAgent makes a token unless there is one with the grant that was asked for. If none was, any will do.
+func addAgent(ctx context.Context, g *gate.Gate, tokens []state.Token, grant gate.Grant, by string) error {
+	token := state.Token{Name: "agent", Profiles: grant.Profiles, ReadOnly: grant.ReadOnly}
+	if i := slices.IndexFunc(tokens, func(t state.Token) bool {
+		return !t.Approver && (len(grant.Profiles) == 0 && !grant.ReadOnly || slices.Equal(t.Profiles, grant.Profiles) && t.ReadOnly == grant.ReadOnly)
+	}); i >= 0 {
+		fmt.Printf("\nThe agent %s has a token already. For another: sudo labhand token add NAME --profile oncall\n", tokens[i].Name)
+		return nil
+	}
+	if len(token.Profiles) == 0 {
+		token.Profiles = []string{"oncall"}
+	}
+	for n := 2; slices.ContainsFunc(tokens, func(t state.Token) bool { return t.Name == token.Name }); n++ {
+		token.Name = fmt.Sprint("agent-", n)
+	}
+	secret, err := addToken(ctx, g, token, by)
+	if err == nil {
+		fmt.Printf("\nThe token of %s, for %s. It is shown only once:\n  LABHAND_TOKEN=%s\n  labhand client-config CLIENT --connect %s\n",
+			token.Name, strings.Join(token.Profiles, ", "), secret, pageOf(g.Config))
 	}
 	return err
 }

@@ -146,12 +146,7 @@ func TestKillingAPlanNeverRunsAStepTwiceOrOutOfOrderOrUnaudited(t *testing.T) {
 	audit, seen := l.Run(t, "audit", "--json"), map[string]bool{}
 	for i, id := range ids {
 		request := requests[slices.IndexFunc(requests, func(r gate.Listed) bool { return r.ID == id })]
-		var ran []string
-		for line := range strings.FieldsSeq(string(lines)) {
-			if strings.HasPrefix(line, fmt.Sprintf("p%d.", i)) {
-				ran = append(ran, line)
-			}
-		}
+		ran := slices.DeleteFunc(strings.Fields(string(lines)), func(line string) bool { return !strings.HasPrefix(line, fmt.Sprintf("p%d.", i)) })
 		if len(ran) > 3 || !slices.Equal(ran, []string{name(i, 1), name(i, 2), name(i, 3)}[:len(ran)]) {
 			t.Fatalf("plan %d ran %v", i, ran)
 		}

@@ -34,15 +34,15 @@ func (w world) request(id string) gate.Listed {
 	return r
 }
 
-func effectOn(name string, down bool) []schema.Effect {
-	return []schema.Effect{{Object: schema.Object{Name: name}, What: "goes down", Down: down}}
+func effectOnDB(down bool) []schema.Effect {
+	return []schema.Effect{{Object: schema.Object{Name: "db"}, What: "goes down", Down: down}}
 }
 
 func TestAllThatIsShownIsBound(t *testing.T) {
 	for name, change := range map[string]func(*plan){
 		"the sentence":   func(p *plan) { p.Summary += " (it is stopped already)" },
 		"a detail":       func(p *plan) { p.Details = []schema.Detail{{Title: "Disks", Lines: []string{"scsi1"}}} },
-		"an effect":      func(p *plan) { p.Effects = effectOn("db", false) },
+		"an effect":      func(p *plan) { p.Effects = effectOnDB(false) },
 		"what is unseen": func(p *plan) { p.Unseen = []string{"A script"} },
 		"a source":       func(p *plan) { p.Sources = []schema.Object{{Name: "/srv/compose.yaml", ID: "2"}} },
 		"the tier":       func(p *plan) { p.Critical = "its files have changed" },
@@ -82,7 +82,7 @@ func TestRulesAndProtectedNamesJudgeEffects(t *testing.T) {
 		{"{protected: [db], rules: [{action: auto}]}", false, changed},
 	} {
 		w := newWorld(t, c.config)
-		w.amend(func(p *plan) { p.Effects = effectOn("db", c.down) })
+		w.amend(func(p *plan) { p.Effects = effectOnDB(c.down) })
 		w.call("thing_restart", web, c.want)
 	}
 }
@@ -167,8 +167,8 @@ func TestAReasonReachesTheRequestAndTheAuditLogButIsNoPartOfTheCall(t *testing.T
 		t.Fatalf("the repeat is %s, and the request %+v", again, w.request(id))
 	}
 	w.call("thing_stop", web, changed)
-	for e := range w.Store.ReadAudit(schema.Window{}, "") {
-		if !strings.HasPrefix(e.AgentReason, "It logs") || strings.Contains(e.AgentReason, "Xk29") {
+	for e, err := range w.Store.ReadAudit(schema.Window{}, "") {
+		if err != nil || !strings.HasPrefix(e.AgentReason, "It logs") || strings.Contains(e.AgentReason, "Xk29") {
 			t.Errorf("got %+v", e)
 		}
 	}
@@ -198,7 +198,7 @@ func TestARequestFromBeforePlansHadDetailsHoldsUnlessSomethingNewWouldBeShown(t 
 		"the same":      {func(*plan) {}, changed},
 		"a whole list":  {func(p *plan) { p.Details = []schema.Detail{{Title: "Things", Lines: []string{"web"}}} }, changed},
 		"a drift":       {func(p *plan) { p.Summary, p.Drifts = "Stop web (up 2h)", []schema.Drift{{Shown: " (up 2h)"}} }, changed},
-		"an effect":     {func(p *plan) { p.Effects = effectOn("db", false) }, asks},
+		"an effect":     {func(p *plan) { p.Effects = effectOnDB(false) }, asks},
 		"a difference":  {func(p *plan) { p.Details = []schema.Detail{{Lines: []string{"+privileged: true"}, Diff: true}} }, asks},
 		"a tier":        {func(p *plan) { p.Critical = "now" }, asks},
 		"a sentence":    {func(p *plan) { p.Summary += ", and more" }, asks},
@@ -251,7 +251,10 @@ func TestAFloodOfRefusedCallsLeavesFewLinesAndItsCount(t *testing.T) {
 		w.as("bob").call("thing_stop", `{"thing":"db"}`, "^denied")
 		time.Sleep(2 * time.Second)
 		lines, calls, bytes := 0, 0, 0
-		for e := range w.Store.ReadAudit(schema.Window{}, "") {
+		for e, err := range w.Store.ReadAudit(schema.Window{}, "") {
+			if err != nil {
+				t.Fatal(err)
+			}
 			lines, calls, bytes = lines+1, calls+max(1, e.Count), bytes+len(e.Arguments)
 		}
 		if lines != 103 || calls != 5001 || bytes > 200_000 {

@@ -233,7 +233,7 @@ func TestAStepThatCannotBePlannedYetTouchesOnlyWhatEarlierStepsMade(t *testing.T
 
 	for _, meanwhile := range []func(world){
 		func(w world) { w.things.Create("new", "a stranger's") },
-		func(w world) { w.amend(func(p *plan) { p.Effects = effectOn("db", false) }) },
+		func(w world) { w.amend(func(p *plan) { p.Effects = effectOnDB(false) }) },
 	} {
 		w, _ = withFiles(t)
 		w.approve(w.call("lab_plan", arguments, asks))

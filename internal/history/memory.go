@@ -3,6 +3,7 @@ package history
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"labhand/internal/look"
@@ -85,7 +86,7 @@ func (m *Memory) Fresh(now time.Time) bool {
 
 // GapsIn lists the times in a window that had no looks, from the first look up to now.
 func (m *Memory) GapsIn(w schema.Window, now time.Time) []Gap {
-	gaps := m.Gaps[:len(m.Gaps):len(m.Gaps)]
+	gaps := slices.Clip(m.Gaps)
 	if !m.LastLook.IsZero() && now.Sub(m.LastLook) > m.Patience() {
 		gaps = append(gaps, Gap{m.LastLook, now})
 	}

@@ -123,7 +123,7 @@ func recalled(ctx context.Context, window schema.Window, all *look.Gathered) (ev
 	for _, e := range kept {
 		row := Event{Time: e.Time, Kind: e.Kind, Name: e.Object.Name, What: e.What, Request: e.Request}
 		if module := scope.ModuleOf(e.Tool); module != nil && scope.MayRecall(e.Tool, e.Target, e.Object) {
-			row.Place = look.PlaceOf(module, e.Target)
+			row.Place = look.PlaceAmong(scope.View.Gate().Modules(), module, e.Target)
 		} else if e.Tool != "" || !scope.SeesAll(schema.TopicPresence) { // a name that is expected and does not exist is of no module
 			continue
 		}

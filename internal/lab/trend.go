@@ -45,7 +45,12 @@ type Trend struct {
 	From          time.Time        `json:"from"`
 	To            time.Time        `json:"to"`
 	Points        []jsontree.Value `json:"points" help:"Means of equal stretches between from and to. null is a stretch without looks"`
+
+	trusted bool
 }
+
+// Trusted reports whether the rise has lasted long enough for DaysUntilFull to be more than a guess.
+func (row *Trend) Trusted() bool { return row.trusted }
 
 func trend(ctx context.Context, _ *config.Config, in trendInput) (page schema.Page[Trend], _ error) {
 	scope, store, now, name := gate.ScopeOf(ctx), historyOf(ctx), time.Now(), strings.TrimSpace(in.Name)
@@ -161,6 +166,9 @@ func (row *Trend) foresee(capacity float64, f history.Forecast, rises bool) {
 		row.Forecast = "not full within ten years"
 	} else if rises {
 		row.DaysUntilFull, row.Forecast = new(schema.Round(f.Days)), "from its rise over the last "+history.About(f.From)
+		if row.trusted = f.Trusted(); !row.trusted {
+			row.Forecast = "only a guess, " + row.Forecast
+		}
 	}
 }
 

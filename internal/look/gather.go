@@ -26,6 +26,14 @@ func PlaceOf(m *schema.Module, target string) Place {
 	return placeNamed(m.Param, target)
 }
 
+// PlaceAmong is PlaceOf where the module may serve only one of several hosts.
+func PlaceAmong(all []*schema.Module, m *schema.Module, target string) Place {
+	if i := slices.IndexFunc(all, func(other *schema.Module) bool { return other.Param == m.Param && other.Several() }); i >= 0 && m.Param == "host" {
+		m = all[i]
+	}
+	return PlaceOf(m, target)
+}
+
 func placeNamed(param, target string) Place {
 	switch param {
 	case "cluster":

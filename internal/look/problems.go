@@ -3,6 +3,7 @@ package look
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -126,7 +127,25 @@ func Expected(ctx context.Context, names []string) (problems []Problem, unsure [
 			problems = append(problems, problem)
 		}
 	}
-	return problems, unsure
+	return append(problems, all.stoppedUnder(ctx, unsure)...), unsure
+}
+
+// stoppedUnder gives one row for each engine that is stopped while expected names are found nowhere else.
+func (g *Gathered) stoppedUnder(ctx context.Context, names []string) (problems []Problem) {
+	for _, f := range g.failures {
+		module := f.Provider.Module.Name
+		allowed := schema.Where(names, func(name string) bool { return gate.ScopeOf(ctx).Allows(f.Provider.Tool, f.Target.Name, name) })
+		if len(allowed) == 0 || !errors.Is(f.err, schema.ErrNotRunning) {
+			continue
+		}
+		problem := ProblemOf(ctx, f.Source, schema.Problem{
+			Severity: schema.SeverityCritical, Kind: "expected", Name: module, Next: []schema.Call{schema.Next("systemd_unit", "unit", module)},
+			Facts: "it is not running, and what should be up is found nowhere else: " + schema.Cut(strings.Join(allowed, ", "), 120),
+		})
+		problem.Source = ""
+		problems = append(problems, problem)
+	}
+	return problems
 }
 
 // ExpectedKey is the key of the problem of an expected name.

@@ -26,7 +26,7 @@ func (m *monitor) tracked() []*history.Tracked {
 }
 
 // track counts a look for each of its site's problems, and returns an event for each that opened or closed.
-func (m *monitor) track(now time.Time, s *sight) (events []history.Event) {
+func (m *monitor) track(now time.Time, s *sight) []history.Event {
 	seen := map[string]bool{}
 	for i, p := range slices.Concat(s.problems, s.forecasts) {
 		forecast, t := i >= len(s.problems), m.memory.Problems[p.Key]
@@ -46,6 +46,11 @@ func (m *monitor) track(now time.Time, s *sight) (events []history.Event) {
 			t.Evidence = evidence
 		}
 	}
+	return m.age(now, s, seen)
+}
+
+// age moves each of the site's problems on by one look, unless that could not have seen it.
+func (m *monitor) age(now time.Time, s *sight, seen map[string]bool) (events []history.Event) {
 	for _, t := range m.tracked() {
 		if t.Site != s.site.String() || !seen[t.Key] && s.unsure(t) {
 			continue

@@ -102,15 +102,15 @@ func differences(kind string, before, after map[string]history.Fact) (events []h
 
 func changedSettings(old, fact history.Fact) (parts []string) {
 	for _, key := range keysOf(old.Settings, fact.Settings) {
-		if from, to := old.Settings[key], fact.Settings[key]; from != to {
+		if from, to := old.Settings[key], fact.Settings[key]; from != to && old.Hidden[key]+fact.Hidden[key] == "" {
 			parts = append(parts, key+" from "+cmp.Or(from, "none")+" to "+cmp.Or(to, "none"))
 		}
 	}
 	for _, key := range keysOf(old.Hidden, fact.Hidden) {
 		switch from, to := old.Hidden[key], fact.Hidden[key]; {
-		case from == "":
+		case from == "" && old.Settings[key] == "":
 			parts = append(parts, key+" set")
-		case to == "":
+		case to == "" && fact.Settings[key] == "":
 			parts = append(parts, key+" unset")
 		case from != to:
 			parts = append(parts, key+" changed")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"labhand/internal/config"
@@ -35,15 +36,8 @@ func (m *monitor) keepFigures(ctx context.Context, now time.Time, sights []*sigh
 		for _, f := range s.survey {
 			for _, sample := range f.Samples {
 				figure := history.Figure{Series: seriesOf(s, f, sample), Value: sample.Value}
-				if sample.Metric == schema.CPUSeconds {
-					figure.Metric = schema.CPUPercent
-					last, known := before.Counters[figure.Label()]
-					elapsed := s.began.Sub(before.Looked)
-					// A counter that went back belongs to a new run.
-					if site.Counters[figure.Label()] = sample.Value; !known || sample.Value < last || elapsed <= 0 || elapsed > m.memory.Patience() {
-						continue
-					}
-					figure.Value = 100 * (sample.Value - last) / elapsed.Seconds()
+				if sample.Metric == schema.CPUSeconds && !m.asRate(&figure, before, site, s.began) {
+					continue
 				}
 				if figures = append(figures, figure); sample.Capacity > 0 && !math.IsInf(sample.Capacity, 0) {
 					site.Capacities[figure.Label()] = sample.Capacity
@@ -64,6 +58,16 @@ func (m *monitor) keepFigures(ctx context.Context, now time.Time, sights []*sigh
 	}
 }
 
+// asRate turns a counter of CPU seconds into percent since the last look, and reports whether it could.
+func (m *monitor) asRate(figure *history.Figure, before, site *history.Site, now time.Time) bool {
+	figure.Metric = schema.CPUPercent
+	seconds, elapsed := figure.Value, now.Sub(before.Looked)
+	last, known := before.Counters[figure.Label()]
+	site.Counters[figure.Label()], figure.Value = seconds, 100*(seconds-last)/elapsed.Seconds()
+	// A counter that went back belongs to a new run.
+	return known && seconds >= last && elapsed > 0 && elapsed <= m.memory.Patience()
+}
+
 func (m *monitor) foresee(ctx context.Context, s *sight, forecasts map[[2]string]history.Forecast) {
 	for _, f := range s.survey {
 		for _, sample := range f.Samples {
@@ -75,7 +79,7 @@ func (m *monitor) foresee(ctx context.Context, s *sight, forecasts map[[2]string
 				Severity: schema.SeverityWarning, Kind: "disk", Name: sample.Name, Aspect: "filling",
 				Facts: fmt.Sprintf("%.0f%% full, and full in about %s at the rate of the last %s", 100*sample.Value/sample.Capacity,
 					history.About(time.Duration(forecast.Days*24*float64(time.Hour))), history.About(forecast.From)),
-				Next: append(sample.Next[:len(sample.Next):len(sample.Next)], schema.Next("lab_trend", "name", sample.Name)),
+				Next: append(slices.Clip(sample.Next), schema.Next("lab_trend", "name", sample.Name)),
 			}
 			if forecast.Days <= criticalDays {
 				p.Severity = schema.SeverityCritical

@@ -202,10 +202,9 @@ func (m *monitor) settle(ctx context.Context, sights []*sight) {
 	ctx, done := m.gate.AsOperator(ctx)
 	defer done()
 	now := m.now()
-	// The expected names come last, since their own rows may explain them.
-	if i := slices.IndexFunc(sights, func(s *sight) bool { return s.site == expectations() }); i >= 0 {
-		sights[i], sights[len(sights)-1] = sights[len(sights)-1], sights[i]
-	}
+	// The expected names come last, since their own rows may explain them. Two looks at one site keep their order.
+	ofNames := func(s *sight) bool { return s.site == expectations() }
+	sights = slices.Concat(slices.DeleteFunc(slices.Clone(sights), ofNames), schema.Where(sights, ofNames))
 	m.keepFigures(ctx, now, sights)
 	var events []history.Event
 	for _, s := range sights {

@@ -111,12 +111,14 @@ func audit(v *visit) {
 		} else if err != nil {
 			v.fail(err)
 			return
-		} else if f.wants(line.Entry) {
-			if more = len(rows) == maxRows; more {
-				break
-			}
-			rows, before = append(rows, line.Entry), line.At
 		}
+		if err != nil || !f.wants(line.Entry) {
+			continue
+		}
+		if more = len(rows) == maxRows; more {
+			break
+		}
+		rows, before = append(rows, line.Entry), line.At
 	}
 	v.render(v.w, http.StatusOK, p, f.form(), chartOf(rows), heading("Newest first", len(rows)),
 		g.If(torn > 0, paragraph("alert", schema.Count(torn, "damaged line")+" could not be read.")),

@@ -116,7 +116,8 @@ func footnote(r gate.Listed) (note string) {
 	}
 	if r.Status == state.Pending || r.Status == state.Approved {
 		note += " · expires " + stamp(r.Expires)
-	} else if r.Status == state.Done {
+	}
+	if r.Status == state.Done {
 		note += " · ran " + stamp(r.Finished)
 	}
 	return note

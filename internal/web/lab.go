@@ -106,7 +106,7 @@ func trend(t lab.Trend) g.Node {
 	} else if t.Now != nil {
 		now = fmt.Sprintf("%v%s", *t.Now, unit)
 	}
-	if t.DaysUntilFull != nil {
+	if t.Trusted() {
 		now += fmt.Sprintf(", full in %v days", *t.DaysUntilFull)
 	}
 	return h.Figure(h.Class("card trend"), h.FigCaption(h.B(text(placed(t.Name, t.Where()))), span("muted small", what)),

@@ -146,12 +146,14 @@ func presences(ctx context.Context, r reader, names []string) (found []schema.Pr
 			})
 		}
 		if st, exists := stacks[name]; exists {
-			state := "stopped"
+			state, up := "stopped", slices.ContainsFunc(st.members, runs)
 			if len(st.members) == 0 {
 				state = "down"
+			} else if stopped := stoppedServices(ctx, r, st.members); up && len(stopped) > 0 {
+				state, up = "without "+strings.Join(stopped, ", "), false
 			}
 			found = append(found, schema.Presence{
-				Expected: name, Kind: "stack", Object: schema.Object{Name: name}, Up: slices.ContainsFunc(st.members, runs), State: state,
+				Expected: name, Kind: "stack", Object: schema.Object{Name: name}, Up: up, State: state,
 				Next: []schema.Call{schema.Next("docker_stacks", "stack", name), schema.Next("docker_stack_config", "stack", name), schema.Next("lab_timeline", "contains", name)},
 			})
 		} else if err != nil {
@@ -159,4 +161,19 @@ func presences(ctx context.Context, r reader, names []string) (found []schema.Pr
 		}
 	}
 	return found, nil
+}
+
+// stoppedServices lists the containers that somebody has stopped or paused. A job that has finished is
+// none, and one that has crashed has a row of its own.
+func stoppedServices(ctx context.Context, r reader, members []container.Summary) (names []string) {
+	for _, member := range members {
+		if member.State == container.StateRunning || member.Labels[composePrefix+"oneoff"] == "True" {
+			continue
+		}
+		c, err := r.Inspect(ctx, member.ID)
+		if err == nil && statusOf(ctx, r, c).Problem == "" && (c.State.Paused || c.State.Status == container.StateExited && stoppedOnPurpose(c)) {
+			names = append(names, nameOf(member))
+		}
+	}
+	return names
 }

@@ -20,7 +20,7 @@ const (
 	toolLimit = scanLimit + versionsLimit + time.Minute
 )
 
-const gainRaw = "Run labhand as root, or give it an ambient CAP_NET_RAW."
+const gainRaw = "It takes root or an ambient CAP_NET_RAW, which the service gets with: sudo labhand setup --with scan"
 
 // Store keeps JSON files in the state directory.
 type Store interface {

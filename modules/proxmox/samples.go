@@ -45,7 +45,7 @@ func samples(ctx context.Context, r pve.Reader) (report schema.Report, _ error) 
 			fill("guest", g.object(), g.resource, schema.Next("pve_guest", "guest", g.VMID.String()))
 		}
 		report.Facts = append(report.Facts, schema.Fact{Kind: "guest", Object: g.object(), Settings: map[string]string{
-			"vmid": g.VMID.String(), "node": string(g.Node), "status": string(g.Status),
+			"vmid": g.VMID.String(), "node": string(g.Node), "status": g.Status,
 			"cores": strconv.Itoa(int(g.MaxCPU)), "memory_mb": strconv.Itoa(int(g.MaxMem >> 20)),
 		}})
 	}
@@ -69,7 +69,7 @@ func presences(ctx context.Context, r pve.Reader, names []string) (found []schem
 		}
 		for _, g := range own {
 			found = append(found, schema.Presence{
-				Expected: name, Kind: "guest", Object: g.object(), Up: g.Status == "running", Unsure: g.Status == "unknown", State: string(g.Status),
+				Expected: name, Kind: "guest", Object: g.object(), Up: g.Status == "running", Unsure: g.Status == "unknown", State: g.Status,
 				Next: []schema.Call{schema.Next("pve_guest", "guest", g.VMID.String())},
 			})
 		}

@@ -28,8 +28,9 @@ func dormant(ctx context.Context, r reader, u systemd.Unit) (fault, error) {
 		return fault{}, err
 	}
 	// Of two that exclude each other, such as two time daemons, only one can run.
-	rivals, err := loadAll(ctx, r, u.Conflicts)
-	if err != nil || slices.ContainsFunc(rivals, systemd.Unit.Running) {
+	// And one that a socket, a timer or a path starts may rest while that waits.
+	others, err := loadAll(ctx, r, slices.Concat(u.Conflicts, u.TriggeredBy))
+	if err != nil || slices.ContainsFunc(others, systemd.Unit.Running) {
 		return fault{}, err
 	}
 	facts := "enabled, but not running"
@@ -45,7 +46,7 @@ func shouldBeActive(u systemd.Unit) bool {
 		return false
 	case systemd.TypeOf(u.Name) == "timer":
 		return u.Remains
-	case u.Type == "oneshot" || u.Type == "dbus" || len(u.TriggeredBy) > 0 || u.Result == "exec-condition":
+	case u.Type == "oneshot" || u.Type == "dbus" || u.Result == "exec-condition":
 		return false
 	case u.Left.IsZero():
 		return u.Started.IsZero()

@@ -68,24 +68,28 @@ func Covered(t *testing.T, tools []Tool, suites []Suite) {
 		}
 	}
 	for _, tool := range tools {
-		own := slices.DeleteFunc(slices.Clone(cases), func(c Case) bool { return c.Tool != tool.Name })
-		if len(own) == 0 {
-			t.Errorf("%s has no case in which it succeeds", tool.Name)
-			continue
+		toolCovered(t, tool, slices.DeleteFunc(slices.Clone(cases), func(c Case) bool { return c.Tool != tool.Name }))
+	}
+}
+
+func toolCovered(t *testing.T, tool Tool, own []Case) {
+	t.Helper()
+	if len(own) == 0 {
+		t.Errorf("%s has no case in which it succeeds", tool.Name)
+		return
+	}
+	for _, param := range tool.params() {
+		if !slices.ContainsFunc(own, func(c Case) bool { return !parse([]byte(c.Args)).Get(param.Key).IsNull() }) {
+			t.Errorf("%s has no case for its parameter %s", tool.Name, param.Key)
 		}
-		for _, param := range tool.params() {
-			if !slices.ContainsFunc(own, func(c Case) bool { return !parse([]byte(c.Args)).Get(param.Key).IsNull() }) {
-				t.Errorf("%s has no case for its parameter %s", tool.Name, param.Key)
-			}
-		}
-		if !tool.isRead() && slices.ContainsFunc(own, func(c Case) bool { return c.After == nil || c.Plan == "" }) {
-			t.Errorf("a case of the change %s lacks Plan or After", tool.Name)
-		}
-		if !tool.isRead() && !slices.ContainsFunc(own, func(c Case) bool { return c.Drift != nil || c.Constant != "" }) {
-			t.Errorf("no case of the change %s has Drift or Constant", tool.Name)
-		}
-		if !parse(tool.OutputSchema).Get("properties").Get("undo").IsNull() && !slices.ContainsFunc(own, func(c Case) bool { return c.Undone != nil }) {
-			t.Errorf("no case of the change %s has Undone", tool.Name)
-		}
+	}
+	if !tool.isRead() && slices.ContainsFunc(own, func(c Case) bool { return c.After == nil || c.Plan == "" }) {
+		t.Errorf("a case of the change %s lacks Plan or After", tool.Name)
+	}
+	if !tool.isRead() && !slices.ContainsFunc(own, func(c Case) bool { return c.Drift != nil || c.Constant != "" }) {
+		t.Errorf("no case of the change %s has Drift or Constant", tool.Name)
+	}
+	if !parse(tool.OutputSchema).Get("properties").Get("undo").IsNull() && !slices.ContainsFunc(own, func(c Case) bool { return c.Undone != nil }) {
+		t.Errorf("no case of the change %s has Undone", tool.Name)
 	}
 }

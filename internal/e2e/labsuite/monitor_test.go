@@ -115,3 +115,18 @@ func TestWhatChangesByHandReachesTheTimeline(t *testing.T) {
 		t.Errorf("the history holds a secret: %s", out)
 	}
 }
+
+func TestWhatIsExpectedIsMissedInAPartOfAStackAndUnderAStoppedEngine(t *testing.T) {
+	t.Parallel()
+	lab := rig.Boot(t)
+	lab.Plant(t, "healthy")
+	lab.Sh(t, `mkdir /srv/wiki; cd /srv/wiki; idle='image: localhost/busybox, network_mode: none, stop_grace_period: 0s'
+		echo "services: {app: {$idle, command: sleep 1d}, db: {$idle, command: sleep 1d, restart: always}, migrate: {$idle, command: 'true'}}" >compose.yaml
+		docker compose up -d 2>&1; docker wait wiki-migrate-1`)
+	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: modules, Config: "expect: [wiki, web]"}))
+	agent.Call(t, "lab_overview", "").Want(t, `{"items": []}`)
+	lab.Sh(t, "docker stop wiki-db-1")
+	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "expected", "name": "wiki", "facts": "~is without wiki-db-1$"}]}`)
+	lab.Sh(t, "docker kill web; systemctl stop docker.socket docker")
+	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"severity": "critical", "name": "docker", "facts": "~not running.*wiki, web"}, {"name": "docker.service"}]}`)
+}

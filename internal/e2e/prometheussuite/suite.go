@@ -109,7 +109,7 @@ func Suites() []contract.Suite {
 		query("in its own order", `{"query": "sort(room_celsius)"}`, `{"items": [{"value": 12}, {"value": 31.5}]}`),
 		query("a value that is no number", `{"query": "1/0"}`, `{"items": [{"value": null, "text": "+Inf"}]}`),
 		query("a secret label", `{"query": "app_info"}`, `{"items": [{"series": "~api_token=.\\[redacted"}]}`),
-		query("a misspelt name", `{"query": "room_celcius"}`, `{"items": [], "note": "~misspelt"}`),
+		query("a misspelt name", `{"query": "room_kelvin"}`, `{"items": [], "note": "~misspelt"}`),
 		{Name: "bad PromQL", Tool: "prometheus_query", Args: `{"query": "rate(up"}`, Fails: "invalid: Prometheus refused: .*parse error"},
 		{Tool: "prometheus_alerts", Key: "name,labels", Want: `{"items": [{"name": "TargetDown", "summary": "nas is down"}, {"name": "TargetDown"}, {"name": "Watchdog"}, {"name": "Warm", "state": "pending"}]}`},
 		{Tool: "prometheus_targets", Key: "job", Want: `{"items": [{"job": "nas", "health": "down", "error": "~connection refused"}, {"job": "pi"}, {"job": "rooms", "health": "up"}]}`},

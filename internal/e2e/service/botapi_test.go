@@ -2,6 +2,7 @@ package service
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"unicode/utf16"
 
 	"labhand/internal/e2e/rig"
+	"labhand/schema"
 	"labhand/schema/jsontree"
 )
 
@@ -46,18 +48,14 @@ func (d definition) check(v jsontree.Value, types ...string) (err error) {
 func (d definition) checkOne(v jsontree.Value, name string) error {
 	kind, isPlain := map[string]jsontree.Kind{"String": jsontree.String, "Integer": jsontree.Literal, "Boolean": jsontree.Literal}[name]
 	object, isType := d.Types[name]
-	if item, isArray := strings.CutPrefix(name, "Array of "); isArray && v.Kind == jsontree.Array {
-		for _, value := range v.Items {
-			if err := d.checkOne(value, item); err != nil {
-				return err
-			}
-		}
+	switch item, isArray := strings.CutPrefix(name, "Array of "); {
+	case isArray && v.Kind == jsontree.Array:
+		return errors.Join(schema.Each(v.Items, func(value jsontree.Value) error { return d.checkOne(value, item) })...)
+	case isPlain && v.Kind == kind:
 		return nil
-	} else if isPlain && v.Kind == kind {
-		return nil
-	} else if len(object.Subtypes) > 0 {
+	case len(object.Subtypes) > 0:
 		return d.check(v, object.Subtypes...)
-	} else if !isType {
+	case !isType:
 		object, isType = d.Methods[name]
 	}
 	known := 0

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -35,7 +36,8 @@ func (v vm) restart(t *testing.T, end func()) *rig.Agent {
 	t.Helper()
 	before := v.Sh(t, "cat /proc/sys/kernel/random/boot_id")
 	end()
-	v.Await(t, "! grep -q "+before+" /proc/sys/kernel/random/boot_id && docker ps")
+	v.Await(t, "! grep -q "+before+" /proc/sys/kernel/random/boot_id")
+	v.Await(t, "systemctl is-system-running --wait || docker ps")
 	return v.labhand.Launch(t)
 }
 
@@ -44,7 +46,7 @@ func overview(t *testing.T, agent *rig.Agent) (reply rig.Reply) {
 	t.Helper()
 	rig.Eventually(t, "the overview is whole", func() bool {
 		reply = agent.Finish(t, "lab_overview", "")
-		return !reply.IsError && !strings.Contains(reply.Text, "in time") && !strings.Contains(reply.Text, "not answer") && !strings.Contains(reply.Text, "hangs")
+		return !reply.IsError && !regexp.MustCompile("no answer|not answer|dmsetup").MatchString(reply.Text)
 	})
 	return reply
 }
@@ -66,22 +68,8 @@ func TestOnARealKernel(t *testing.T) {
 	v.Sh(t, `mkdir -p /tmp/box/bin; cp /bin/busybox /tmp/box/bin; for p in sh sleep tail; do ln -s busybox /tmp/box/bin/$p; done
 		tar -C /tmp/box -c . | docker import - box`)
 	agent := v.labhand.Launch(t)
+	restart := func(end func()) { agent = v.restart(t, end) } // the new agent outlives the subtest
 
-	t.Run("healthy storage gives no row, and a failing drive one", func(t *testing.T) {
-		v.Sh(t, storage+"make_storage")
-		has(t, agent.Finish(t, "host_drives", ""), `{"device": "/dev/nvme0", "health": "failed"}`, `{"model": "QEMU HARDDISK", "health": "ok", "celsius": 31}`)
-		overview(t, agent).Want(t, `{"items": [{"kind": "drive", "severity": "critical"}], "healthy": {"arrays": 3}}`)
-		v.capture(t, "modules/host/testdata/vm-healthy.json", recorder)
-	})
-	t.Run("dead and full storage", func(t *testing.T) {
-		v.Sh(t, storage+"break_storage")
-		has(t, overview(t, agent),
-			`{"name": "/mnt/errors", "severity": "critical"}`, `{"name": "/mnt/unplugged", "facts": "~its device is gone"}`, `{"name": "/mnt/xfs", "facts": "~shut it down"}`,
-			`{"name": "mirror", "facts": "~degraded, 1 of 2"}`, `{"name": "my-vg/pool", "facts": "~out of space"}`, `{"name": "md0", "facts": "~degraded, 1 of 2"}`)
-		has(t, agent.Finish(t, "lab_timeline", ""), `{"kind": "disk", "what": "~EXT4-fs error.*planted"}`, `{"kind": "disk", "what": "~XFS.*shutdown"}`)
-		v.capture(t, "modules/host/testdata/vm-broken.json", recorder)
-		v.capture(t, "modules/systemd/testdata/vm-disk-errors.txt", "journalctl --quiet --dmesg --priority=3 --output=cat --reverse")
-	})
 	t.Run("a unit's file cache is told from its own memory", func(t *testing.T) {
 		v.Sh(t, "systemd-run --unit writer sh -c 'head -c 30M /dev/zero >/var/tmp/file; touch /run/written; sleep 1d'; until [[ -e /run/written ]]; do sleep 1; done")
 		agent.Finish(t, "systemd_unit", `{"unit": "writer"}`).Want(t, `{"memory_mb": ">29", "of_which_file_cache_mb": ">29"}`)
@@ -105,16 +93,32 @@ func TestOnARealKernel(t *testing.T) {
 			systemd-run --unit hold systemd-inhibit --what=shutdown --who=backup --why=copying sleep 1d; until systemd-inhibit --list | grep -q backup; do sleep 1; done`)
 		agent.Finish(t, "host_reboot", "").Fails(t, `approval_required: .*blocked by "backup" \("copying"\)`)
 		v.Sh(t, "systemctl stop hold")
-		agent = v.restart(t, func() { agent.Change(t, "host_reboot", "").Want(t, `{"state": "rebooting"}`) })
+		restart(func() { agent.Change(t, "host_reboot", "").Want(t, `{"state": "rebooting"}`) })
 		has(t, agent.Finish(t, "lab_timeline", ""), `{"kind": "host", "what": "shut down"}`)
 		agent.Finish(t, "docker_inspect", `{"container": "comes-back"}`).Want(t, `{"state": "running"}`)
 	})
 	t.Run("a crash", func(t *testing.T) {
 		v.Sh(t, "docker run -d --network none --name left box sleep 1d; journalctl --sync; sync")
-		agent := v.restart(t, func() { v.Sh(t, "systemd-run --on-active=2 sh -c 'echo b >/proc/sysrq-trigger'") })
+		restart(func() { v.Sh(t, "systemd-run --on-active=2 sh -c 'echo b >/proc/sysrq-trigger'") })
 		has(t, overview(t, agent), `{"name": "left", "facts": "~^went down with the host"}`)
 		has(t, agent.Finish(t, "lab_timeline", ""), `{"kind": "host", "what": "~as after a crash"}`, `{"name": "left", "what": "~went down with the host"}`)
 		v.capture(t, "backends/docker/testdata/vm-endings.txt", `docker inspect -f '{"Id": {{json .Id}}, "Name": {{json .Name}}, "State": {{json .State}}}' child limit host left
 			echo; date +%s; grep ^btime /proc/stat; journalctl --quiet --output=json --output-fields=MESSAGE --reverse --grep=^oom-kill: _TRANSPORT=kernel`)
+	})
+	// These come last, since a machine may hang when it shuts down over dead disks.
+	t.Run("healthy storage gives no row, and a failing drive one", func(t *testing.T) {
+		v.Sh(t, storage+"docker rm -f child limit host left; make_storage")
+		has(t, agent.Finish(t, "host_drives", ""), `{"device": "/dev/nvme0", "health": "failed"}`, `{"model": "QEMU HARDDISK", "health": "ok", "celsius": 31}`)
+		overview(t, agent).Want(t, `{"items": [{"kind": "drive", "severity": "critical"}], "healthy": {"arrays": 3}}`)
+		v.capture(t, "modules/host/testdata/vm-healthy.json", recorder)
+	})
+	t.Run("dead and full storage", func(t *testing.T) {
+		v.Sh(t, storage+"break_storage")
+		has(t, overview(t, agent),
+			`{"name": "/mnt/errors", "severity": "critical"}`, `{"name": "/mnt/unplugged", "facts": "~its device is gone"}`, `{"name": "/mnt/xfs", "facts": "~shut it down"}`,
+			`{"name": "mirror", "facts": "~degraded, 1 of 2"}`, `{"name": "my-vg/pool", "facts": "~out of space"}`, `{"name": "md0", "facts": "~degraded, 1 of 2"}`)
+		has(t, agent.Finish(t, "lab_timeline", ""), `{"kind": "disk", "what": "~EXT4-fs error.*planted"}`, `{"kind": "disk", "what": "~XFS.*shutdown"}`)
+		v.capture(t, "modules/host/testdata/vm-broken.json", recorder)
+		v.capture(t, "modules/systemd/testdata/vm-disk-errors.txt", "journalctl --quiet --dmesg --priority=3 --output=cat --reverse")
 	})
 }
