@@ -88,7 +88,7 @@ type Target struct {
 	Address string
 
 	config TargetConfig
-	// Long work has places of its own, so that a scan or a pull delays no quick call.
+	// Long work uses a separate pool, so that a scan or a pull delays no quick call.
 	quick, slow chan struct{}
 	abandoned   abandoned
 

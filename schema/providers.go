@@ -178,7 +178,7 @@ func (p *Provider) Ask(ctx context.Context, target *Target, q Question) (Report,
 // Finding is one line of labhand check: a connection or a privilege.
 type Finding struct {
 	What string
-	// Fault is empty when all is well. Its text says how to mend it.
+	// Fault is empty when all is well. Its text says how to fix it.
 	Fault string
 	// Minor marks a fault that only narrows what the tools can do, so the check still passes.
 	Minor bool

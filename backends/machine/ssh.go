@@ -21,7 +21,7 @@ const (
 type sshMachine struct {
 	config Config
 	// sshd allows ten sessions on a connection. A bridged socket holds one while it is open, so
-	// each kind has places of its own, and none can starve another.
+	// each kind uses a separate pool, and none can starve another.
 	commands, engines, buses chan struct{}
 
 	mu      sync.Mutex

@@ -7,7 +7,7 @@ import (
 	"labhand/schema"
 )
 
-const accessHint = "pve_access gives the pveum line that mends it"
+const accessHint = "pve_access gives the pveum command that fixes it"
 
 // Permissions is the reply of /access/permissions: for each path, the privileges that the token
 // holds there, and whether each passes on to the paths below.

@@ -57,7 +57,7 @@ func terms(text string) []string {
 	return kept
 }
 
-// parse takes the known terms, by which it mends a typo.
+// parse takes the known terms, by which it corrects a typo.
 func parse(text string, known map[string]float64) question {
 	q := question{text: strings.ToLower(strings.TrimSpace(text)), words: stems(text)}
 	if words := split(text); len(words) > 0 {

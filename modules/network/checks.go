@@ -36,7 +36,7 @@ func checks(ctx context.Context, r reader) ([]schema.Finding, error) {
 	servers, errs := askServers(ctx, r)
 	for i, err := range errs {
 		if err != nil {
-			err = schema.Errorf(schema.Unavailable, "no reply: %s", network.Why(err)).Hint("Start it, or mend its address under network.dns")
+			err = schema.Errorf(schema.Unavailable, "no reply: %s", network.Why(err)).Hint("Start it, or fix its address under network.dns")
 		}
 		add("DNS server "+servers[i].Name+" ("+servers[i].Address.String()+")", false, err)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func accessTools(m module) {
-	schema.Read(m, "pve_access", "What the API token can't see or do, with the pveum line that mends each.", showAccess).
+	schema.Read(m, "pve_access", "What the API token can't see or do, with the pveum command that fixes each.", showAccess).
 		Keywords("permissions, privileges, permission denied, 403, token rights, acl, role, why is the list empty, pveum")
 }
 
