@@ -194,7 +194,7 @@ func service(t *testing.T, lab *rig.Lab) {
 		labhand token add agent --profile files >/root/token`)
 	const connect = "--connect=http://127.0.0.1:8750"
 	check := func(dropIn string, want ...string) {
-		out := lab.Sh(t, dropIn+`; systemctl daemon-reload; systemctl restart labhand; LABHAND_TOKEN=$(</root/token) labhand check `+connect+` | tr -s ' ' || true`)
+		out := lab.Sh(t, dropIn+`; systemctl daemon-reload; systemctl restart labhand; LABHAND_TOKEN=$(</root/token) labhand check --all `+connect+` | tr -s ' ' || true`)
 		for _, part := range want {
 			if !strings.Contains(out, part) {
 				t.Errorf("after %s, no %q in\n%s", dropIn, part, out)

@@ -33,7 +33,7 @@ func TestAnAgentFindsWhatIsBrokenAndRestartsItOnceApproved(t *testing.T) {
 		story("with the TypeScript "+client, func(t *testing.T) { lab.Sh(t, "node "+clients+"/story.js "+client+" /share/labhand") })
 	}
 	t.Run("check passes, and calls each read tool", func(t *testing.T) {
-		report := lab.Sh(t, "/share/labhand check")
+		report := lab.Sh(t, "/share/labhand check --all")
 		for _, tool := range []string{"docker_top", "docker_logs", "systemd_unit_file", "host_ports", "lab_find"} {
 			if !strings.Contains(report, "ok       "+tool) {
 				t.Errorf("%s is not ok:\n%s", tool, report)

@@ -9,7 +9,7 @@ import (
 )
 
 // Two lab hosts, the Proxmox simulator and the SQL Server fake.
-func TestOneOverviewNamesTenFaultsAndNothingHealthy(t *testing.T) {
+func TestOneOverviewNamesElevenFaultsAndNothingHealthy(t *testing.T) {
 	t.Parallel()
 	here, nas := rig.Boot(t), rig.Boot(t)
 	here.Trust(t, nas)
@@ -22,21 +22,22 @@ func TestOneOverviewNamesTenFaultsAndNothingHealthy(t *testing.T) {
 		Lab: here, Config: "hosts: {here: {}, nas: {" + rig.SSHKeys("root") + "}, gone: {ssh: \"127.0.0.1:1\"}}\nignore: [/, /share, /var/lib/docker, labhost]",
 		DropIns: []string{here.Sh(t, "cat /etc/labhand/mcp-servers.d/*.yaml")},
 	})
-	want := []string{"Inventory", "here jellyfin", "here sync.service", "nas", "nas /mnt/media", "nas backup.service", "nas grafana", "pve3", "session 57", "windows"}
+	want := []string{"Inventory", "gone gone", "here jellyfin", "here sync.service", "nas", "nas /mnt/media", "nas backup.service", "nas grafana", "pve3", "session 57", "windows"}
 	agent := l.Launch(t)
 	overview := agent.Call(t, "lab_overview", "").Want(t, `{"healthy": {"containers": 2}, "skipped": ["...", {"source": "docker, systemd, host on gone"}]}`)
 	var named, severities []string
 	for _, problem := range overview.JSON.Get("items").Items {
 		named = append(named, strings.TrimSpace(problem.Get("host").Text+" "+problem.Get("name").Text))
 		severities = append(severities, problem.Get("severity").Text)
-		next := problem.Get("next")
-		agent.Finish(t, next.Get("tool").Text, string(next.Get("args").JSON())).Want(t, `{}`)
+		if next := problem.Get("next"); problem.Get("name").Text != "gone" { // without the network module, no tool tells more of that host
+			agent.Finish(t, next.Get("tool").Text, string(next.Get("args").JSON())).Want(t, `{}`)
+		}
 	}
 	if slices.Sort(named); !slices.Equal(named, want) || !slices.IsSorted(severities) {
 		t.Errorf("it names %q, as %q", named, severities)
 	}
 	// triage has no next call for some, such as a disk. compact has one for each, and may need a second page.
-	for profile, counts := range map[string]string{"triage": `{"total": 10, "omitted": 0}`, "compact": `{"total": 10, "omitted": "<=1"}`} {
+	for profile, counts := range map[string]string{"triage": `{"total": 11, "omitted": 0}`, "compact": `{"total": 11, "omitted": "<=2"}`} {
 		if small := l.Launch(t, "--profile", profile).Call(t, "lab_overview", "").Want(t, counts); len(small.Text) > 2000 {
 			t.Errorf("%s gives %d bytes", profile, len(small.Text))
 		}

@@ -44,6 +44,7 @@ func (v vm) restart(t *testing.T, end func()) *rig.Agent {
 // overview asks again while it says that it missed something, as it may on a slow machine.
 func overview(t *testing.T, agent *rig.Agent) (reply rig.Reply) {
 	t.Helper()
+	agent.Finish(t, "host_drives", "") // asking ten emulated drives outlasts an overview, which then uses these answers
 	rig.Eventually(t, "the overview is whole", func() bool {
 		reply = agent.Finish(t, "lab_overview", "")
 		return !reply.IsError && !regexp.MustCompile("no answer|not answer|dmsetup").MatchString(reply.Text)
