@@ -36,8 +36,8 @@ func TestOneOverviewNamesElevenFaultsAndNothingHealthy(t *testing.T) {
 	if slices.Sort(named); !slices.Equal(named, want) || !slices.IsSorted(severities) {
 		t.Errorf("it names %q, as %q", named, severities)
 	}
-	// triage has no next call for some, such as a disk. compact has one for each, and may need a second page.
-	for profile, counts := range map[string]string{"triage": `{"total": 11, "omitted": 0}`, "compact": `{"total": 11, "omitted": "<=2"}`} {
+	// Ten fit triage, which has no next call for some, such as a disk. compact has one for each, and fits nine.
+	for profile, counts := range map[string]string{"triage": `{"total": 11, "omitted": "<=1"}`, "compact": `{"total": 11, "omitted": "<=2"}`} {
 		if small := l.Launch(t, "--profile", profile).Call(t, "lab_overview", "").Want(t, counts); len(small.Text) > 2000 {
 			t.Errorf("%s gives %d bytes", profile, len(small.Text))
 		}

@@ -20,9 +20,9 @@ func TestARunningGuestWithNeitherABackupNorAJobIsAProblem(t *testing.T) {
 	s := begin(t, pvetest.Options{}, func(s *state) { s.Jobs = nil })
 	s.Call(t, "lab_overview", "").Want(t, `{"items": []}`)
 	s.Edit(func(s *state) {
-		s.Volumes = slices.DeleteFunc(s.Volumes, func(v *pvetest.Volume) bool { return v.Content == "backup" && v.VMID == 102 })
+		s.Volumes = slices.DeleteFunc(s.Volumes, func(v *pvetest.Volume) bool { return v.Content == "backup" && (v.VMID == 102 || v.VMID == 103) }) // 102 is stopped
 	})
-	s.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "backup", "facts": "it runs with no backup, and no job covers it", "next": {"tool": "pve_backup_coverage"}}]}`)
+	s.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "backup", "name": "router", "facts": "it runs with no backup, and no job covers it", "next": {"tool": "pve_backup_coverage"}}]}`)
 }
 
 func TestAStandaloneNodeHasNoQuorumToLose(t *testing.T) {

@@ -41,7 +41,7 @@ func TestTheSimulatorAnswersEveryRead(t *testing.T) {
 // readEverything has labhand check call each read tool, and then compares tools that must agree.
 func readEverything(t *testing.T, config string) (report string) {
 	agent := rig.Launch(t, rig.Setup{Config: config}, "--read-only", "--result-bytes", "4000000")
-	report = agent.Run(t, "check")
+	report = agent.Run(t, "check", "--all")
 	t.Log(report)
 	guests := agent.Finish(t, "pve_guests", `{"limit": 20}`).Want(t, `{"total": ">0"}`).JSON
 	agent.Finish(t, "pve_backup_coverage", "").Want(t, `{"total": `+guests.Get("total").Text+`}`)
