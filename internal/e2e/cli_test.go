@@ -37,7 +37,7 @@ func TestCommandsSayWhatHappenedAndExitAccordingly(t *testing.T) {
 		{"audit --tool tally_a* --since 1h", 0, `(?s)^TIME .*intent .*Add free.*deny `, `^$`},
 		{"audit --since soon", 2, `^$`, `--since must be a time ago`},
 		{"tools", 0, `\ntally_force  critical  Add a line\.\n`, `^$`},
-		{"tools tally_add", 0, `\n  name    string  required\n`, `^$`},
+		{"tools tally_add", 0, `\n  name    string   required\n`, `^$`},
 		{"tools --prompt --read-only", 0, `## tally\n- tally_ping\(\): Do nothing\.\n\n`, `^$`},
 		{"tools --profile compcat", 2, `^$`, `Near names: compact`},
 		{"--profile=", 2, `^$`, `--profile is empty`},

@@ -117,6 +117,11 @@ func (s *Store) lapse(r *Request) error {
 
 // settle ends a request whose process died while it ran.
 func (s *Store) settle(r *Request) {
+	// That process saved without the lock, so it may have come further between the reading of r and its death.
+	var last Request
+	if readJSON(s.requestPath(r), &last) == nil && last.ID == r.ID {
+		*r = last
+	}
 	entry := Entry{
 		Event: EventCall, Caller: r.Caller, Tool: r.Tool, Tier: r.Tier, Target: r.Target, Summary: r.Summary, Request: r.ID,
 		Objects: schema.NamesOf(r.Objects), Approver: r.Approver, Applied: len(r.Steps) == 0,

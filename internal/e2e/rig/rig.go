@@ -89,7 +89,13 @@ func build(pkg string) (string, error) {
 // Eventually waits until done returns true. The limit is only there to end a test that hangs.
 func Eventually(tb testing.TB, what string, done func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
+	Within(tb, 5*time.Minute, what, done)
+}
+
+// Within is Eventually, for what may take longer.
+func Within(tb testing.TB, limit time.Duration, what string, done func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(limit); !done(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting until %s", what)
 		}

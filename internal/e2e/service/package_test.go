@@ -54,7 +54,7 @@ func TestFromThePackageToAnApprovalFromThePhone(t *testing.T) {
 		systemctl daemon-reload; systemctl restart polkit labhand`)
 	expect(t, "with the drop-ins", operator("check --all"), `, 0 failed`, `ok +docker_logs`, `ok +systemd_logs`, `ok +host_ports`, `ok +host_processes`)
 
-	expect(t, "root's check", lab.Sh(t, "labhand check --all --profile oncall"), `ok +docker_containers`, `skipped +systemd_unit +.*not in this grant`)
+	expect(t, "root's check", lab.Sh(t, "labhand check --all --profile oncall"), `ok +systemd_logs`, `skipped +systemd_unit +.*not in this grant`)
 	expect(t, "setup under the package", lab.Sh(t, "labhand setup --yes 2>&1; ls /usr/local/bin"), `The service runs`, `/login\?link=`, `, 0 failed$`)
 	expect(t, "root's init", lab.Sh(t, "! labhand init 2>&1"), `^/etc/labhand/mcp-servers.yaml is in force`)
 	expect(t, "without sudo", lab.Sh(t, "runuser -l agent -c '! labhand approvals 2>&1 && labhand init'"), `use sudo or --connect`, `Wrote /home/agent/`)

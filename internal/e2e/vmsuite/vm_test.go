@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"labhand/internal/e2e/rig"
 )
@@ -36,7 +37,11 @@ func (v vm) restart(t *testing.T, end func()) *rig.Agent {
 	t.Helper()
 	before := v.Sh(t, "cat /proc/sys/kernel/random/boot_id")
 	end()
-	v.Await(t, "! grep -q "+before+" /proc/sys/kernel/random/boot_id")
+	rig.Within(t, 20*time.Minute, "the VM has booted again", func() bool {
+		time.Sleep(5 * time.Second) // each login slows an emulated boot
+		_, err := v.Try("! grep -q " + before + " /proc/sys/kernel/random/boot_id")
+		return err == nil
+	})
 	v.Await(t, "systemctl is-system-running --wait || docker ps")
 	return v.labhand.Launch(t)
 }
