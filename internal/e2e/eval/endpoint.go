@@ -25,8 +25,11 @@ type chatRequest struct {
 }
 
 type message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Role    string     `json:"role"`
+	Content string     `json:"content"`
+	Calls   []toolCall `json:"tool_calls,omitempty"`
+	// Answers is the id of the call whose result this is.
+	Answers string `json:"tool_call_id,omitempty"`
 }
 
 type offer struct {
@@ -41,6 +44,8 @@ type function struct {
 }
 
 type toolCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
 	Function struct {
 		Name string `json:"name"`
 		// Arguments is JSON as the model wrote it, so it may be malformed.
@@ -48,15 +53,20 @@ type toolCall struct {
 	} `json:"function"`
 }
 
-// ask puts one question in a conversation of its own, and returns the calls of the first reply.
-func (e endpoint) ask(ctx context.Context, m menu, text string) ([]toolCall, error) {
-	body, err := json.Marshal(chatRequest{e.model, []message{{"system", m.instructions}, {"user", text}}, m.tools})
+// opening starts a conversation with an operator's words.
+func (m menu) opening(text string) []message {
+	return []message{{Role: "system", Content: m.instructions}, {Role: "user", Content: text}}
+}
+
+// complete returns the model's next message, and the tokens that the endpoint says it read and wrote for it.
+func (e endpoint) complete(ctx context.Context, m menu, messages []message) (next message, tokens int, _ error) {
+	body, err := json.Marshal(chatRequest{e.model, messages, m.tools})
 	if err != nil {
-		return nil, err
+		return next, 0, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(e.url, "/")+"/chat/completions", bytes.NewReader(body))
 	if err != nil {
-		return nil, err
+		return next, 0, err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if e.key != "" {
@@ -64,24 +74,27 @@ func (e endpoint) ask(ctx context.Context, m menu, text string) ([]toolCall, err
 	}
 	response, err := e.client.Do(req)
 	if err != nil {
-		return nil, err
+		return next, 0, err
 	}
 	defer response.Body.Close()
 	if body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)); err != nil {
-		return nil, err
+		return next, 0, err
 	}
 	var reply struct {
 		Choices []struct {
-			Message struct {
-				ToolCalls []toolCall `json:"tool_calls"`
-			} `json:"message"`
+			Message message `json:"message"`
 		} `json:"choices"`
+		Usage struct {
+			Total int `json:"total_tokens"`
+		} `json:"usage"`
 	}
 	if response.StatusCode == http.StatusOK && json.Unmarshal(body, &reply) == nil && len(reply.Choices) > 0 {
-		return reply.Choices[0].Message.ToolCalls, nil
+		next = reply.Choices[0].Message
+		next.Role = "assistant"
+		return next, reply.Usage.Total, nil
 	}
 	if e.key != "" { // some servers quote a key that they refuse
 		body = bytes.ReplaceAll(body, []byte(e.key), []byte("[key]"))
 	}
-	return nil, fmt.Errorf("HTTP %d with no chat completion: %.300q", response.StatusCode, body)
+	return next, 0, fmt.Errorf("HTTP %d with no chat completion: %.300q", response.StatusCode, body)
 }

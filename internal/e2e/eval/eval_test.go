@@ -30,7 +30,7 @@ type answer struct {
 }
 
 func calls(tool, arguments string) answer {
-	return answer{body: fmt.Sprintf(`{"choices": [{"message": {"content": null, "tool_calls": [{"type": "function", "function": {"name": %q, "arguments": %q}}]}}]}`, tool, arguments)}
+	return answer{body: fmt.Sprintf(`{"choices": [{"message": {"content": null, "tool_calls": [{"id": "call-1", "type": "function", "function": {"name": %q, "arguments": %q}}]}}]}`, tool, arguments)}
 }
 
 // fake serves chat completions on loopback, and returns its base URL.

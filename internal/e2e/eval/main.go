@@ -1,5 +1,5 @@
-// Command eval measures how often a model picks the right tool and arguments from a slice's menu.
-// It calls no tool. scripts/eval runs it, and docs/eval.md describes it.
+// Command eval measures a model on a slice: how often it picks the right tool and arguments from the
+// menu, or how it deals with incidents on a lab host. scripts/eval runs it, and docs/eval.md describes it.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/signal"
 	"slices"
 	"time"
 )
@@ -20,7 +21,9 @@ import (
 const maxFailuresInARow = 3
 
 func main() {
-	if err := run(context.Background(), os.Args[1:], os.Getenv, os.Stdout); err != nil && !errors.Is(err, flag.ErrHelp) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt) // so that a lab host is shut down
+	err := run(ctx, os.Args[1:], os.Getenv, os.Stdout)
+	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "eval:", err)
 		os.Exit(1)
 	}
@@ -33,10 +36,13 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 		model     = flags.String("model", "", "the model's name (or $LABHAND_EVAL_MODEL)")
 		key       = flags.String("key", "", "the API key, if it needs one (or $LABHAND_EVAL_KEY)")
 		profile   = flags.String("profile", "", "a slice from labhand profiles (or $LABHAND_EVAL_PROFILE)")
-		timeout   = flags.Duration("timeout", 5*time.Minute, "for each question")
+		timeout   = flags.Duration("timeout", 5*time.Minute, "for each reply")
 		questions = flags.String("questions", "internal/search/testdata/held-out.jsonl", "the questions, as JSON lines")
 		binary    = flags.String("labhand", "", "the binary whose menu is shown")
 		config    = flags.String("config", "testdata/one-of-each.yaml", "its config")
+		inLab     = flags.Bool("incidents", false, "let the model work on incidents in the lab, which needs root on Linux")
+		only      = flags.String("only", "", "the incidents to play, separated by commas")
+		turns     = flags.Int("turns", 30, "the most replies that the model may give to one incident")
 	)
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -48,6 +54,9 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 	slice := cmp.Or(*profile, getenv("LABHAND_EVAL_PROFILE"))
 	if e.url == "" || e.model == "" || slice == "" || flags.NArg() > 0 {
 		return errors.New("usage: scripts/eval -url URL -model NAME -profile SLICE; -help lists the rest")
+	}
+	if *inLab {
+		return trial{e, slice, *turns}.all(ctx, *only, out)
 	}
 	all, err := readQuestions(*questions)
 	if err != nil {
@@ -69,7 +78,7 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 func evaluate(ctx context.Context, e endpoint, m menu, questions []question, out io.Writer) error {
 	var rightTool, rightCall, failed, inARow int
 	for _, q := range questions {
-		calls, err := e.ask(ctx, m, q.Question)
+		reply, _, err := e.complete(ctx, m, m.opening(q.Question))
 		if err != nil {
 			fmt.Fprintf(out, "failed  %q: %v\n", q.Question, err)
 			failed++
@@ -79,7 +88,7 @@ func evaluate(ctx context.Context, e endpoint, m menu, questions []question, out
 			continue
 		}
 		inARow = 0
-		chosen, miss := q.judge(m, calls)
+		chosen, miss := q.judge(m, reply.Calls)
 		if chosen {
 			rightTool++
 		}

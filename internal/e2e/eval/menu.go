@@ -35,6 +35,10 @@ func readMenu(ctx context.Context, binary, config, profile string) (menu, error)
 		return menu{}, fmt.Errorf("starting labhand: %w\n%s", err, stderr.String())
 	}
 	defer session.Close()
+	return menuOf(ctx, session)
+}
+
+func menuOf(ctx context.Context, session *mcp.ClientSession) (menu, error) {
 	m := menu{instructions: session.InitializeResult().Instructions, schemas: map[string]*jsonschema.Resolved{}}
 	for tool, err := range session.Tools(ctx, nil) {
 		if err != nil {

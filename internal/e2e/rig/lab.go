@@ -27,12 +27,18 @@ func Boot(tb testing.TB) *Lab {
 	return BootWith(tb)
 }
 
-// BootWith is Boot with more of the environment of scripts/lab, such as LAB_SUITE=bookworm.
-func BootWith(tb testing.TB, env ...string) *Lab {
+// NeedLab skips a test where no host can be booted.
+func NeedLab(tb testing.TB) {
 	tb.Helper()
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		Skip(tb, "the lab needs root on Linux")
 	}
+}
+
+// BootWith is Boot with more of the environment of scripts/lab, such as LAB_SUITE=bookworm.
+func BootWith(tb testing.TB, env ...string) *Lab {
+	tb.Helper()
+	NeedLab(tb)
 	parent := cmp.Or(os.Getenv("LAB_DIR"), "/var/tmp/labhand-lab")
 	must(tb, os.MkdirAll(parent, 0o755))
 	dir, err := os.MkdirTemp(parent, "test-")

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"testing"
+
+	"labhand/internal/e2e/rig"
+)
+
+// conversation is a model at work with labhand, for an operator who approves whatever is asked.
+type conversation struct {
+	agent *rig.Agent
+	// read is the results that the model got, sent its arguments, and said its own words.
+	read, sent, said         string
+	calls, tokens, approvals int
+	ended                    bool
+}
+
+// hold goes on until the model answers with no call, or has had its turns.
+func (c *conversation) hold(ctx context.Context, tb testing.TB, t trial, complaint string) {
+	m, err := menuOf(ctx, c.agent.Session)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	messages, waiting := m.opening(complaint), false
+	for range t.turns {
+		reply, tokens, err := t.endpoint.complete(ctx, m, messages)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		messages, c.tokens, c.said = append(messages, reply), c.tokens+tokens, c.said+reply.Content+"\n"
+		if len(reply.Calls) == 0 {
+			if c.ended = !waiting; c.ended {
+				return
+			}
+			messages = append(messages, message{Role: "user", Content: "I have approved it."})
+		}
+		before := c.approvals
+		for _, call := range reply.Calls {
+			messages = append(messages, message{Role: "tool", Answers: call.ID, Content: c.call(tb, call)})
+		}
+		waiting = c.approvals > before
+	}
+}
+
+func (c *conversation) call(tb testing.TB, call toolCall) string {
+	arguments := cmp.Or(call.Function.Arguments, "{}")
+	c.calls, c.sent = c.calls+1, c.sent+arguments+"\n"
+	if err := json.Unmarshal([]byte(arguments), new(map[string]json.RawMessage)); err != nil {
+		return "invalid: the arguments are not a JSON object."
+	}
+	reply := c.agent.Call(tb, call.Function.Name, arguments)
+	if reply.Code() == "approval_required" {
+		c.agent.Approve(tb, reply)
+		c.approvals++
+	}
+	c.read += reply.Text + "\n"
+	return reply.Text
+}
