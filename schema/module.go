@@ -1,5 +1,3 @@
-// Package schema says what a tool is. A module declares each tool once, with Read, Write or
-// Critical; its schemas, validation, paging, size bounds and fan-out over targets follow from that.
 package schema
 
 import (
