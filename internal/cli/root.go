@@ -132,15 +132,24 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// load reads the config and builds a gate on it.
-func (a *app) load() (*gate.Gate, error) {
-	catalogue := a.catalogue()
+// config reads the config, and the modules' parts of it into catalogue.
+func (a *app) config(catalogue Catalogue) (*config.Config, error) {
 	cfg, err := config.Load(a.configPath, catalogue.Sections...)
 	if errors.Is(err, fs.ErrPermission) && a.configPath == "" {
 		err = fmt.Errorf("%w\nIf that is the service's config, use sudo or --connect. For one of your own, run: labhand init", err)
 	}
 	if err != nil {
 		return nil, misuse{err}
+	}
+	return cfg, nil
+}
+
+// load reads the config and builds a gate on it.
+func (a *app) load() (*gate.Gate, error) {
+	catalogue := a.catalogue()
+	cfg, err := a.config(catalogue)
+	if err != nil {
+		return nil, err
 	}
 	store := state.Open(string(cfg.StateDir))
 	store.KeepAudit = time.Duration(cfg.Audit.Keep)

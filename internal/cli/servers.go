@@ -35,7 +35,7 @@ func (a *app) serversCommand() *cobra.Command {
 		Use: "servers", Short: "Offer the tools of other MCP servers", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(list, a.acceptCommand())
+	cmd.AddCommand(list, a.addServerCommand(), a.acceptCommand())
 	return cmd
 }
 

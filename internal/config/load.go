@@ -68,13 +68,14 @@ func Load(path string, sections ...any) (*Config, error) {
 		d.decode(merged, reflect.ValueOf(cfg).Elem(), "", "")
 	}
 	cfg.Files, cfg.Named, cfg.Secrets = files, d.named, d.secrets
+	cfg.DropInDir = filepath.Join(cmp.Or(dir, UserDir()), dropInDir)
 	if len(d.faults) > 0 {
 		return nil, errors.New(schema.Redactor{}.With(d.secrets...).Known(errors.Join(d.faults...).Error()))
 	}
 	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home(), ".local", "state"))
 	cfg.StateDir = cmp.Or(schema.Path(os.Getenv("LABHAND_STATE_DIR")), cfg.StateDir, schema.Path(filepath.Join(stateHome, "labhand")))
 	cfg.Private = slices.Concat(files, d.named, []string{
-		string(cfg.StateDir), UserDir(), filepath.Join(dir, dropInDir), filepath.Join(dir, "credentials"), os.Getenv("CREDENTIALS_DIRECTORY"),
+		string(cfg.StateDir), UserDir(), cfg.DropInDir, filepath.Join(dir, "credentials"), os.Getenv("CREDENTIALS_DIRECTORY"),
 	})
 	return cfg, nil
 }

@@ -192,3 +192,29 @@ servers:
 	lab.Sh(t, start)
 	agent.Call(t, "web_echo", `{"message":"a"}`).Want(t, `{"text":"Echo: a"}`)
 }
+
+func TestAKnownServerIsAddedOnceAndOverwritesNothing(t *testing.T) {
+	t.Parallel()
+	l := rig.New(t, rig.Setup{})
+	settings := filepath.Join(l.Dir, "mcp-servers.d", "sqlite.toml")
+	if err := os.WriteFile(settings, []byte("mine"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"k8s", "postgres", "mariadb"} {
+		if out := l.Run(t, "servers", "add", name); !strings.Contains(out, "labhand servers accept "+name) || !strings.Contains(out, filepath.Join(l.Dir, "mcp-servers.d", name+".toml")) {
+			t.Errorf("adding %s printed\n%s", name, out)
+		}
+	}
+	for name, want := range map[string]string{"k8s": "named k8s already", "sqlite": "sqlite.toml exists", "../x": "only for k8s, mariadb, postgres, sqlite"} {
+		if out := l.Try(t, "servers", "add", name); out.Status == 0 || !strings.Contains(out.Stderr, want) {
+			t.Errorf("adding %s: %+v, want %q", name, out, want)
+		}
+	}
+	if kept, _ := os.ReadFile(settings); string(kept) != "mine" {
+		t.Errorf("the operator's file now holds %q", kept)
+	}
+	// Its credentials are not there yet, which must stop nothing else.
+	if list := l.Run(t, "servers", "list"); !strings.Contains(list, "postgres-read") || strings.Contains(list, "sqlite") {
+		t.Errorf("servers list printed\n%s", list)
+	}
+}
