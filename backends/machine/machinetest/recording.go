@@ -3,16 +3,18 @@ package machinetest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"os"
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -24,9 +26,10 @@ type Recording struct {
 	Source machine.Machine `json:"-"`
 
 	mu    sync.Mutex
+	asked map[string]int
 	Files map[string]string `json:"files"`
 	Links map[string]string `json:"links"`
-	// Runs are by command line.
+	// Runs are by command line, script or request to a socket.
 	Runs map[string]Run `json:"runs"`
 }
 
@@ -52,31 +55,78 @@ func Load(tb testing.TB, file string) *Recording {
 	return r
 }
 
-// Dial is never recorded.
-func (*Recording) Dial(context.Context, string, string) (net.Conn, error) { return nil, os.ErrNotExist }
-
 // Close implements Machine.
 func (*Recording) Close() error { return nil }
 
+// key names a question without the times in it, and counts how often it has been asked.
+func (r *Recording) key(question string) (key string, turn int) {
+	key = regexp.MustCompile(`\d{10,}(\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+`).ReplaceAllString(question, "TIME")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.asked == nil {
+		r.asked = map[string]int{}
+	}
+	r.asked[key]++
+	return key, r.asked[key] - 1
+}
+
+func numbered(key string, turn int) string {
+	if turn == 0 {
+		return key
+	}
+	return fmt.Sprintf("%s #%d", key, turn)
+}
+
+// keep returns the function that stores the answer to a question, or more of it.
+func (r *Recording) keep(question string) func(Run) {
+	key := numbered(r.key(question))
+	return func(more Run) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.Runs[key] = Run{r.Runs[key].Stdout + more.Stdout, more.Exit}
+	}
+}
+
+// answer gives a question's answers in turn, and then the last one again.
+func (r *Recording) answer(question string) (run Run, recorded bool) {
+	for key, turn := r.key(question); turn >= 0 && !recorded; turn-- {
+		run, recorded = r.Runs[numbered(key, turn)]
+	}
+	return run, recorded
+}
+
 // Run implements Machine. A command that was not recorded is not installed.
 func (r *Recording) Run(ctx context.Context, command machine.Command) error {
-	line := machine.Quote(command.Argv...)
+	return r.run(machine.Quote(command.Argv...), command.Stdout, func(stdout io.Writer) error {
+		command.Stdout = stdout
+		return r.Source.Run(ctx, command)
+	})
+}
+
+// RunScript implements Shell. A script is known by what follows its functions.
+func (r *Recording) RunScript(ctx context.Context, script machine.Script) error {
+	parts := strings.Split(script.Text, "\n}\n")
+	return r.run(parts[len(parts)-1], script.Stdout, func(stdout io.Writer) error {
+		script.Stdout = stdout
+		return r.Source.(machine.Shell).RunScript(ctx, script)
+	})
+}
+
+func (r *Recording) run(line string, stdout io.Writer, onSource func(io.Writer) error) error {
+	stdout = cmp.Or(stdout, io.Discard)
 	if r.Source != nil {
 		var out bytes.Buffer
-		command.Stdout = io.MultiWriter(command.Stdout, &out)
-		err := r.Source.Run(ctx, command)
-		if exit, exited := errors.AsType[*machine.ExitError](err); exited || err == nil {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.Runs[line] = Run{out.String(), exit}
+		err := onSource(io.MultiWriter(&out, stdout))
+		if exit, _ := errors.AsType[*machine.ExitError](err); !errors.Is(err, machine.ErrNoProgram) {
+			r.keep(line)(Run{out.String(), exit})
 		}
 		return err
 	}
-	run, recorded := r.Runs[line]
+	run, recorded := r.answer(line)
 	if !recorded {
 		return fmt.Errorf("%s: %w", line, machine.ErrNoProgram)
 	}
-	if _, err := io.WriteString(command.Stdout, run.Stdout); err != nil || run.Exit == nil {
+	if _, err := io.WriteString(stdout, run.Stdout); err != nil || run.Exit == nil {
 		return err
 	}
 	return run.Exit
