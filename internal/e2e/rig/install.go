@@ -72,6 +72,9 @@ func New(tb testing.TB, setup Setup) *Labhand {
 		must(tb, err)
 		l.Inside = "/share/" + filepath.Base(l.Dir)
 	}
+	if into := os.Getenv("LABHAND_COVER"); into != "" && setup.Main == "" {
+		program, setup.Env = counting(tb, setup, into)
+	}
 	must(tb, os.Mkdir(filepath.Join(l.Dir, "mcp-servers.d"), 0o755))
 	must(tb, os.WriteFile(filepath.Join(l.Dir, "mcp-servers.yaml"), []byte(l.Config), 0o644))
 	for i, dropIn := range setup.DropIns {

@@ -30,6 +30,9 @@ func Boot(tb testing.TB) *Lab {
 // NeedLab skips a test where no host can be booted.
 func NeedLab(tb testing.TB) {
 	tb.Helper()
+	if testing.Testing() && testing.Short() {
+		tb.Skip("SKIPPED: -short leaves out the lab")
+	}
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		Skip(tb, "the lab needs root on Linux")
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -46,12 +47,12 @@ func Binary(tb testing.TB) string {
 	return Build(tb, ".")
 }
 
-var builds sync.Map // package → func() (string, error)
+var builds sync.Map // package and flags → func() (string, error)
 
 // Build builds a main package of this checkout, once in a test run, and returns the static binary's path.
-func Build(tb testing.TB, pkg string) string {
+func Build(tb testing.TB, pkg string, flags ...string) string {
 	tb.Helper()
-	once, _ := builds.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return build(pkg) }))
+	once, _ := builds.LoadOrStore(fmt.Sprint(pkg, flags), sync.OnceValues(func() (string, error) { return build(pkg, flags) }))
 	path, err := once.(func() (string, error))()
 	if err != nil {
 		tb.Fatal(err)
@@ -60,8 +61,8 @@ func Build(tb testing.TB, pkg string) string {
 }
 
 // build uses a fixed place, where go build finds the last binary and relinks only after a change.
-func build(pkg string) (string, error) {
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("labhand-test-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(Root()+pkg))))
+func build(pkg string, flags []string) (string, error) {
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("labhand-test-%d-%.6x", os.Getuid(), sha256.Sum256(fmt.Append(nil, Root(), pkg, flags))))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -78,7 +79,7 @@ func build(pkg string) (string, error) {
 	if pkg == "." {
 		name = "labhand"
 	}
-	cmd := exec.Command("go", "build", "-o", filepath.Join(dir, name), pkg)
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", filepath.Join(dir, name)}, flags, []string{pkg})...)
 	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build %s: %w\n%s", pkg, err, out)
