@@ -186,3 +186,20 @@ func TestAStateDirectoryOfFormatOneOpensWhole(t *testing.T) {
 	}
 	l.Serve(t).Do(t, "GET /api/tools", "labhand_"+strings.TrimSpace(read(t, "testdata/state-1.token")), "").Want(t, 200, "lab_overview")
 }
+
+func TestStoredPlansAndOAuthTokensStillWork(t *testing.T) {
+	l := rig.New(t, rig.Setup{Config: `http: {public_url: "http://127.0.0.1:8750", oauth: true}`})
+	if err := os.CopyFS(filepath.Join(l.Dir, "state"), os.DirFS("testdata/state-1-full")); err != nil {
+		t.Fatal(err)
+	}
+	requests, _ := jsontree.Parse([]byte(l.Run(t, "approvals", "--all", "--json")))
+	if err := rig.Match(`["...", {"tool": "lab_plan", "status": "done", "result": {"steps": [{"tool": "host_file_edit"}, {"tool": "docker_stack_up"}]}}]`, requests); err != nil {
+		t.Error(err)
+	}
+	if got := l.Run(t, "audit", "--json", "--since", "2000-01-01"); got != l.Audit(t) {
+		t.Errorf("the audit log reads as\n%s", got)
+	}
+	service, token := l.Serve(t), "labhand_"+strings.TrimSpace(read(t, "testdata/state-1-full.token"))
+	service.Do(t, "GET /api/tools", token, "").Want(t, 401, "")
+	service.Do(t, "POST /mcp", token, `{"jsonrpc": "2.0", "id": 1, "method": "ping"}`).Want(t, 200, `"result"`)
+}

@@ -75,7 +75,7 @@ func toolReference(t *testing.T, g *gate.Gate) []byte {
 A parameter in **bold** is required. A list also takes ` + "`limit` and `offset`. With several targets, a tool also takes\n" +
 		"`host`, `cluster` or `server`. [results.md](results.md) explains what comes back, and\n" +
 		"[schema/tools.json](../schema/tools.json) has each input and output schema.\n\n" +
-		"## Slices\n\nSizes are of the names, descriptions and input schemas as compact JSON, with one target and every tool on.\n\n" +
+		"## Profiles\n\nSizes are of the names, descriptions and input schemas as compact JSON, with one target and every tool on.\n\n" +
 		"| `--profile` | Bytes | Tools |\n|---|---|---|\n")
 	for _, p := range g.Profiles() {
 		menu := menuOf(t, g, p.Name)

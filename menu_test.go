@@ -24,9 +24,9 @@ func menuOf(t *testing.T, g *gate.Gate, profile string) []*schema.Tool {
 	return view.Menu()
 }
 
-func TestEverySliceIsWithinItsBudget(t *testing.T) {
+func TestEveryProfileIsWithinItsBudget(t *testing.T) {
 	g := whole(t)
-	var inSomeSlice []*schema.Tool
+	var inSomeProfile []*schema.Tool
 	for _, p := range g.Profiles() {
 		budget := map[string]int{"triage": 4200, "compact": 1200}[p.Name]
 		if budget == 0 {
@@ -41,11 +41,11 @@ func TestEverySliceIsWithinItsBudget(t *testing.T) {
 				t.Errorf("%s names %s, which is no tool", p.Name, pattern.Text)
 			}
 		}
-		inSomeSlice = append(inSomeSlice, menu...)
+		inSomeProfile = append(inSomeProfile, menu...)
 	}
 	for _, tool := range g.Catalogue() {
-		if !slices.Contains(inSomeSlice, tool) {
-			t.Errorf("%s is in no slice", tool.Name)
+		if !slices.Contains(inSomeProfile, tool) {
+			t.Errorf("%s is in no profile", tool.Name)
 		}
 	}
 	if mean := schema.MenuBytes(g.Catalogue()) / len(g.Catalogue()); mean > 320 {

@@ -115,7 +115,7 @@ func RelayChange[In, Out any](m *Module, name, description string) *Tool {
 
 func declare(m *Module, name, description string, tier Tier, in, out reflect.Type) *Tool {
 	t := &Tool{Name: name, Description: description, Tier: tier, Module: m, in: in, out: out}
-	// Reflection waits for first use: start-up pays only for the tools of its slice.
+	// Reflection waits for first use: start-up pays only for the tools of its profile.
 	t.params = sync.OnceValue(t.buildParams)
 	m.Tools = append(m.Tools, t)
 	return t

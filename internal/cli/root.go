@@ -85,7 +85,7 @@ func (a *app) root() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configPath, "config", "", "the config `file` (default: $LABHAND_CONFIG, ~/.config/labhand/, /etc/labhand/)")
-	flags.StringSliceVar(&a.grant.Profiles, "profile", nil, "grant only these slices, as listed by labhand profiles")
+	flags.StringSliceVar(&a.grant.Profiles, "profile", nil, "grant only these profiles, as listed by labhand profiles")
 	flags.BoolVar(&a.grant.ReadOnly, "read-only", false, "grant only the tools that change nothing")
 	flags.IntVar(&a.grant.ResultBytes, "result-bytes", 0, "the size of the largest result")
 	flags.StringVar(&a.label, "caller", "", "a `name` for this agent, in rules and the audit log")
@@ -94,9 +94,9 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w. See: %s --help", err, cmd.CommandPath())
 	})
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		// An unset shell variable must not turn a slice into the whole catalogue.
+		// An unset shell variable must not turn a profile into the whole catalogue.
 		if cmd.Flags().Changed("profile") && len(a.grant.Profiles) == 0 {
-			return errors.New("--profile is empty. Name a slice from labhand profiles, or leave the flag out to grant every tool")
+			return errors.New("--profile is empty. Name one from labhand profiles, or leave the flag out to grant every tool")
 		}
 		if cmd.Flags().Changed("connect") && a.connect == "" {
 			return errors.New("--connect is empty")

@@ -105,7 +105,7 @@ type profileRow struct {
 func (a *app) profilesCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "profiles", Short: "List the slices, and what each costs a model", Args: takes(0, 0),
+		Use: "profiles", Short: "List the profiles, and what each costs a model", Args: takes(0, 0),
 		RunE: run(func(*cobra.Command, []string) error {
 			g, err := a.gate()
 			if err != nil {

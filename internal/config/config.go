@@ -14,7 +14,7 @@ import (
 // Config is mcp-servers.yaml, but for the modules' own sections.
 type Config struct {
 	Servers   map[string]upstream.Config `yaml:"servers" help:"Other MCP servers, whose tools are offered as <name>_<tool>."`
-	Profiles  map[string]Profile         `yaml:"profiles"  help:"Slices of your own, for --profile."`
+	Profiles  map[string]Profile         `yaml:"profiles"  help:"Profiles of your own, for --profile."`
 	Enable    []Pattern                  `yaml:"enable"    help:"Tools that are off by default and should exist."`
 	Rules     []Rule                     `yaml:"rules"     help:"What runs at once, is reported, needs approval or is denied. The first match decides."`
 	Protected []Pattern                  `yaml:"protected" help:"Names that it is critical to stop or disable. Replaces the default list."`
@@ -47,7 +47,7 @@ func (c *Config) Validate() error { return c.checkServerNames() }
 // A model reads the instructions in every conversation.
 const maxInstructionBytes = 2000
 
-// Profile is a named slice of the catalogue.
+// Profile is a named part of the catalogue.
 type Profile struct {
 	Tools        []Pattern `yaml:"tools"        help:"The tools that it grants."`
 	Exclude      []Pattern `yaml:"exclude"      help:"Tools taken out again."`

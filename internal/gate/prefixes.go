@@ -10,7 +10,7 @@ import (
 	"labhand/schema"
 )
 
-// withoutClashes keeps a server's tools from passing for labhand's own, in a slice or a rule that
+// withoutClashes keeps a server's tools from passing for labhand's own, in a profile or a rule that
 // goes by how names begin. A module that is not configured gives way to the server.
 func withoutClashes(cfg *config.Config, modules []*schema.Module) ([]*schema.Module, error) {
 	for _, server := range slices.Sorted(maps.Keys(cfg.Servers)) {
@@ -28,7 +28,7 @@ func withoutClashes(cfg *config.Config, modules []*schema.Module) ([]*schema.Mod
 	return modules, nil
 }
 
-// prefixesOf lists how the names of a built-in module's tools and slices begin.
+// prefixesOf lists how the names of a built-in module's tools and profiles begin.
 func prefixesOf(m *schema.Module) []string {
 	if m.IsForeign {
 		return nil

@@ -13,12 +13,12 @@ const Compact = "compact"
 // smallResultBytes leaves a 4,000-token context room for a conversation.
 const smallResultBytes = 2000
 
-// Profile is a slice of the catalogue: built in, or from the config.
+// Profile is a part of the catalogue: built in, or from the config.
 type Profile struct {
 	config.Profile
 	Name    string
 	BuiltIn bool
-	// seesAll lets the lab_ tools cover modules of which the slice has no tool.
+	// seesAll lets the lab_ tools cover modules of which the profile has no tool.
 	seesAll bool
 }
 
@@ -44,8 +44,8 @@ func seesAll(profile string) bool {
 	return slices.Contains([]string{"triage", "oncall", "repair", "upkeep"}, profile)
 }
 
-// Profiles lists the built-in slices, one for each server, and then the config's. A later one replaces
-// an earlier one of its name, so that a new built-in slice can never change what a name grants.
+// Profiles lists the built-in profiles, one for each server, and then the config's. A later one replaces
+// an earlier one of its name, so that a new built-in profile can never change what a name grants.
 func (g *Gate) Profiles() []Profile {
 	profiles := g.builtInProfiles()
 	put := func(p Profile) {

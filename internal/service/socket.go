@@ -21,7 +21,7 @@ const socketName, operatorHeader = "service.sock", "Labhand-Operator"
 func (s *Service) listenInState() (listener net.Listener, leave func()) {
 	store, grant := s.gate().Store, s.options.Grant
 	if len(grant.Profiles) > 0 || grant.ReadOnly {
-		return nil, nil // a slice does not see all
+		return nil, nil // a profile does not see all
 	}
 	if leave, _ = store.TakePost(socketName); leave == nil {
 		return nil, nil

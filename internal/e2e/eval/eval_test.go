@@ -129,7 +129,7 @@ func TestMisuseIsNamedAndAsksNothing(t *testing.T) {
 	want(t, eval(t, url, `{"question": "hm"}`), `questions.jsonl:1: question and tools`)
 }
 
-func TestTheScriptShowsASlicesRealMenuAndPutsOnlyItsQuestions(t *testing.T) {
+func TestTheScriptShowsAProfilesRealMenuAndPutsOnlyItsQuestions(t *testing.T) {
 	questions, err := readQuestions(heldOut)
 	if err != nil {
 		t.Fatal(err)
@@ -138,7 +138,7 @@ func TestTheScriptShowsASlicesRealMenuAndPutsOnlyItsQuestions(t *testing.T) {
 		ports := slices.IndexFunc(r.Tools, func(o offer) bool { return o.Function.Name == "host_ports" })
 		if r.Model != "tiny" || r.Messages[0].Content == "" || ports < 0 || !strings.Contains(string(r.Tools[ports].Function.Parameters), `"port"`) ||
 			slices.ContainsFunc(r.Tools, func(o offer) bool { return o.Function.Name == "docker_logs" }) {
-			t.Errorf("not the host slice: %+v", r)
+			t.Errorf("not the host profile: %+v", r)
 		}
 		return calls("host_status", "{}")
 	})

@@ -1,4 +1,4 @@
-// Command eval measures a model on a slice: how often it picks the right tool and arguments from the
+// Command eval measures a model on a profile: how often it picks the right tool and arguments from the
 // menu, or how it deals with incidents on a lab host. scripts/eval runs it, and docs/eval.md describes it.
 package main
 
@@ -35,7 +35,7 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 		url       = flags.String("url", "", "the API's base URL, which usually ends in /v1 (or $LABHAND_EVAL_URL)")
 		model     = flags.String("model", "", "the model's name (or $LABHAND_EVAL_MODEL)")
 		key       = flags.String("key", "", "the API key, if it needs one (or $LABHAND_EVAL_KEY)")
-		profile   = flags.String("profile", "", "a slice from labhand profiles (or $LABHAND_EVAL_PROFILE)")
+		profile   = flags.String("profile", "", "a name from labhand profiles (or $LABHAND_EVAL_PROFILE)")
 		timeout   = flags.Duration("timeout", 5*time.Minute, "for each reply")
 		questions = flags.String("questions", "internal/search/testdata/held-out.jsonl", "the questions, as JSON lines")
 		binary    = flags.String("labhand", "", "the binary whose menu is shown")
@@ -51,26 +51,26 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 		url: cmp.Or(*url, getenv("LABHAND_EVAL_URL")), model: cmp.Or(*model, getenv("LABHAND_EVAL_MODEL")),
 		key: cmp.Or(*key, getenv("LABHAND_EVAL_KEY")), client: &http.Client{Timeout: *timeout},
 	}
-	slice := cmp.Or(*profile, getenv("LABHAND_EVAL_PROFILE"))
-	if e.url == "" || e.model == "" || slice == "" || flags.NArg() > 0 {
-		return errors.New("usage: scripts/eval -url URL -model NAME -profile SLICE; -help lists the rest")
+	chosen := cmp.Or(*profile, getenv("LABHAND_EVAL_PROFILE"))
+	if e.url == "" || e.model == "" || chosen == "" || flags.NArg() > 0 {
+		return errors.New("usage: scripts/eval -url URL -model NAME -profile NAME; -help lists the rest")
 	}
 	if *inLab {
-		return trial{e, slice, *turns}.all(ctx, *only, out)
+		return trial{e, chosen, *turns}.all(ctx, *only, out)
 	}
 	all, err := readQuestions(*questions)
 	if err != nil {
 		return err
 	}
-	m, err := readMenu(ctx, *binary, *config, slice)
+	m, err := readMenu(ctx, *binary, *config, chosen)
 	if err != nil {
 		return err
 	}
 	asked := slices.DeleteFunc(all, func(q question) bool { return m.schemas[q.Tools[0]] == nil })
 	if len(asked) == 0 {
-		return fmt.Errorf("no question in %s is for a tool of %s", *questions, slice)
+		return fmt.Errorf("no question in %s is for a tool of %s", *questions, chosen)
 	}
-	fmt.Fprintf(out, "%s on %s: %d tools, %d questions\n", e.model, slice, len(m.tools), len(asked))
+	fmt.Fprintf(out, "%s on %s: %d tools, %d questions\n", e.model, chosen, len(m.tools), len(asked))
 	return evaluate(ctx, e, m, asked, out)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// menu is what an agent is shown of a slice.
+// menu is what an agent is shown of a profile.
 type menu struct {
 	instructions string
 	tools        []offer

@@ -100,7 +100,7 @@ func TestFromThePackageToAnApprovalFromThePhone(t *testing.T) {
 	lab.Sh(t, `echo 'rules: nonsense' >/etc/labhand/mcp-servers.d/more.yaml; if systemctl reload labhand; then exit 1; fi; rm /etc/labhand/mcp-servers.d/more.yaml`)
 	agent.Call(t, "lab_find", `{"query": "web"}`).Fails(t, "denied")
 
-	expect(t, "a slice in its own process", lab.Sh(t, `echo LISTEN=127.0.0.1:8751 >/etc/labhand/host.env
+	expect(t, "a profile in its own process", lab.Sh(t, `echo LISTEN=127.0.0.1:8751 >/etc/labhand/host.env
 		mkdir /etc/systemd/system/labhand@host.service.d; printf '[Service]\nWatchdogSec=6\n' >/etc/systemd/system/labhand@host.service.d/quick.conf
 		systemctl -q enable --now labhand@host; first=$(systemctl show -P WatchdogTimestampMonotonic labhand@host)
 		until [[ $(systemctl show -P WatchdogTimestampMonotonic labhand@host) != $first ]]; do sleep 0.2; done

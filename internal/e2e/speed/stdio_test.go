@@ -106,9 +106,9 @@ func BenchmarkStartUp(b *testing.B) {
 	for b.Loop() {
 		m := medians(201, start(0, rig.Build(b, baresdk)), start(1, slices.Concat(labhand, []string{"--profile", "docker"})...), start(2, labhand...))
 		b.ReportMetric(m[0]*1000, "bare-ms")
-		b.ReportMetric(m[1]/m[0], "slice/bare")
+		b.ReportMetric(m[1]/m[0], "profile/bare")
 		b.ReportMetric(m[2]/m[0], "catalogue/bare")
-		b.ReportMetric(peak[1], "slice-MiB")
+		b.ReportMetric(peak[1], "profile-MiB")
 		b.ReportMetric(peak[2], "catalogue-MiB")
 	}
 }
