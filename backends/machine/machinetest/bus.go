@@ -81,10 +81,11 @@ func (r *Recording) recordBus(calls io.Reader, client io.Writer, replies io.Read
 
 // playBus hangs up on a call that was not recorded.
 func (r *Recording) playBus(calls io.Reader, client io.Writer) {
-	const replySerial = "\x05\x01u\x00" // the header field's code and type
+	const replySerial, destination, sender = "\x05\x01u\x00", "\x06\x01s\x00", "\x07\x01s\x00" // header fields, by code and type
 	for m, err := readMessage(calls); err == nil; m, err = readMessage(calls) {
 		run, recorded := r.answer(m.question())
-		before, after, isReply := strings.Cut(run.Stdout, replySerial)
+		// The answer may have been another connection's, and a client drops what is addressed to another.
+		before, after, isReply := strings.Cut(strings.ReplaceAll(run.Stdout, destination, sender), replySerial)
 		if !recorded || !isReply {
 			return
 		}

@@ -74,10 +74,10 @@ func calls() []call {
 
 		{"host_status", `{}`, "", `{"hostname": "labhost", "os": "~Debian"}`},
 		{"host_disks", `{}`, "", `{"items": ["...", {"mount": "/mnt/media", "used_percent": 100}]}`},
-		{"host_dir_sizes", `{"path": "/srv"}`, "", `{"items": ["...", {"path": "/srv/site", "size_mb": "1.8..2"}]}`},
+		{"host_dir_sizes", `{"path": "/srv"}`, "", `{"items": ["...", {"name": "site", "size_mb": "1.8..2"}]}`},
 		{"host_processes", `{"name": "napper"}`, "", `{"items": [{"unit": "napping.service"}]}`},
 		{"host_ports", `{"port": 22}`, "", `{"items": [{"process": "sshd", "unit": "ssh.service"}]}`},
-		{"host_cron", `{}`, "", `{"items": ["...", {"file": "/etc/cron.d/sync", "problem": "~3"}]}`},
+		{"host_cron", `{}`, "", `{"items": ["...", {"file": "/etc/cron.d/sync:2", "last_result": "failed: exit status 3"}]}`},
 		{"host_drives", `{}`, "", `{"items": [{"device": "/dev/sda", "problem": "~8"}, "*", "*"]}`},
 		{"host_backups", `{}`, "", `{"items": [{"name": "old", "problem": "~12"}, {"name": "mail", "problem": null}]}`},
 		{"host_ups", `{}`, "", `{"items": ["...", {"name": "rack", "problem": "~battery"}]}`},

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"testing/cryptotest"
 	"testing/synctest"
 	"time"
 
@@ -52,6 +53,8 @@ func must(t *testing.T, err error) {
 // run makes one call, with new connections, and approves it if it asks.
 func (c call) run(t *testing.T, dir string, on machine.Machine) {
 	t.Helper()
+	// Some scripts hold a random marker, and print it back.
+	cryptotest.SetGlobalRandom(t, uint64(slices.Index(calls(), c)))
 	hosts := []machine.Host{{Name: "lab", Machine: on, Config: hostConfig()}}
 	g := gatetest.Build(t, dir, "limits: {result_bytes: 30000}", func(cfg *config.Config) []*schema.Module {
 		store := state.Open(dir)

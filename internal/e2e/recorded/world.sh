@@ -22,5 +22,7 @@ docker volume create unused >/dev/null
 printf 'port = 80\npassword = planted-in-file-5d2a\n' >/srv/site/site.conf
 seq 300000 >/srv/site/access.log
 printf '[Service]\nExecStart=/bin/sleep infinity\nExecReload=/bin/true\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/idle.service
+# The recording has no need of the packages' comments.
+sed -i --follow-symlinks '/^#/d' /etc/crontab /etc/cron.d/.placeholder /etc/default/{docker,ssh,cron} /etc/systemd/system/{upsd,upsmon,sshd,smartd}.service
 systemctl daemon-reload
 until journalctl -t CRON | grep 'exit status 3' && upsc desk; do sleep 0.2; done >/dev/null 2>&1
