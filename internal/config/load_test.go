@@ -134,6 +134,17 @@ func TestAReferenceThatFailsBreaksOnlyItsTarget(t *testing.T) {
 	}
 }
 
+func TestACredentialThatCameAfterTheServiceStartedAsksForARestart(t *testing.T) {
+	t.Setenv("CREDENTIALS_DIRECTORY", t.TempDir())
+	cfg, err := load(t, "hosts:\n  nas:\n    ssh: ${credential:nas}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if broken := cfg.Hosts["nas"].Broken; broken == nil || !strings.Contains(broken.Error(), "credential nas: put it in credentials/, and restart the service") {
+		t.Errorf("got %v", broken)
+	}
+}
+
 func TestTheWorkingDirectoryIsNeverSearched(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("HOME", t.TempDir())

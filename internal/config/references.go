@@ -57,6 +57,9 @@ func (d *decoder) resolve(reference string) (string, error) {
 		path, isFile = filepath.Join("credentials", strings.TrimSpace(name)), true
 		if dir := os.Getenv("CREDENTIALS_DIRECTORY"); dir != "" {
 			path = filepath.Join(dir, "credentials_"+strings.TrimSpace(name))
+			if _, err := os.Stat(path); err != nil {
+				return "", fmt.Errorf("the service was started without the credential %s: put it in credentials/, and restart the service, since a reload does not bring it in", strings.TrimSpace(name))
+			}
 		}
 	}
 	if !isFile {

@@ -40,7 +40,7 @@ func (s service) mariadb(t *testing.T) {
 func (s service) sqlite(t *testing.T) {
 	s.Sh(t, `mkdir /srv/media; sqlite3 /srv/media/films.db "`+films+`"; chown -R labhand /srv/media`)
 	agent := s.add(t, "sqlite", `sed -i s,/path/to/your.db,/srv/media/films.db, /etc/labhand/mcp-servers.d/sqlite.yaml
-		printf '[Service]\nReadWritePaths=/srv/media\n' >/etc/systemd/system/labhand.service.d/media.conf; systemctl daemon-reload; systemctl restart labhand`)
+		printf '[Service]\nReadWritePaths=/srv/media\n' >/etc/systemd/system/labhand.service.d/media.conf; systemctl daemon-reload`)
 	s.database(t, agent, "sqlite", `sqlite3 /srv/media/films.db 'SELECT title FROM films'`,
 		"PRAGMA user_version = 7", "PRAGMA user_version(7)", "VACUUM INTO '/srv/media/copy.db'", "ATTACH '/srv/media/other.db' AS other")
 }
@@ -51,13 +51,11 @@ func (s service) database(t *testing.T, agent *rig.Agent, name, titles string, w
 	sql := func(statement string) string { return `{"sql": ` + strconv.Quote(statement) + `}` }
 	read := name + "_execute_sql_read"
 	agent.Call(t, name+"_search_objects_read", `{"object_type": "table"}`).Want(t, `{"text": "~films"}`)
-	t.Log(agent.Call(t, read, sql("SELECT * FROM films")).Want(t, `{"text": "~Metropolis"}`).Text)
+	agent.Call(t, read, sql("SELECT * FROM films")).Want(t, `{"text": "~Metropolis"}`)
 	agent.Call(t, read, sql("SELECT * FROM flims")).Fails(t, ".*flims")
 	for _, statement := range append(writes, "DELETE FROM films", "SELECT 1; DROP TABLE films") {
 		if reply := agent.Call(t, read, sql(statement)); !reply.IsError || strings.HasPrefix(reply.Text, "approval_required") {
 			t.Errorf("the read tool did not refuse %s: %s", statement, reply.Text)
-		} else {
-			t.Log(reply.Text)
 		}
 	}
 	if now := s.Sh(t, titles); now != "Metropolis" {

@@ -20,13 +20,15 @@ func (s service) kubernetes(t *testing.T) {
 	agent := s.add(t, "k8s", `install -d -o labhand ~labhand/.kube; install -o labhand -m 600 ~/.kube/config ~labhand/.kube`)
 
 	for _, tool := range agent.Tools {
-		t.Log(tool.Name, tool.Annotations.ReadOnlyHint)
+		if strings.HasSuffix(tool.Name, "_list") && !tool.Annotations.ReadOnlyHint {
+			t.Errorf("%s needs an approval", tool.Name)
+		}
 		if strings.Contains(tool.Name, "configuration") {
 			t.Errorf("%s would show the kubeconfig", tool.Name)
 		}
 	}
-	t.Log(agent.Call(t, "k8s_pods_list", "").Want(t, `{"text": "~jellyfin"}`).Text)
-	t.Log(agent.Call(t, "k8s_pods_get", `{"name": "jellyfin", "namespace": "default"}`).Want(t, `{"text": "~Europe/Oslo"}`).Text)
+	agent.Call(t, "k8s_pods_list", "").Want(t, `{"text": "~jellyfin"}`)
+	agent.Call(t, "k8s_pods_get", `{"name": "jellyfin", "namespace": "default"}`).Want(t, `{"text": "~Europe/Oslo"}`)
 	agent.Call(t, "k8s_resources_get", `{"apiVersion": "v1", "kind": "Secret", "name": "db", "namespace": "default"}`).Fails(t, ".*not allowed")
 	agent.Call(t, "k8s_resources_list", `{"apiVersion": "v1", "kind": "Secret"}`).Fails(t, ".*not allowed")
 

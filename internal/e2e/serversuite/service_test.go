@@ -44,7 +44,7 @@ func TestTheKnownServers(t *testing.T) {
 func (s service) add(t *testing.T, name, steps string) *rig.Agent {
 	t.Helper()
 	s.Sh(t, "umask 077; labhand servers add "+name+"; umask 022\n"+steps)
-	s.Sh(t, "labhand servers accept --yes "+name+"; systemctl reload labhand")
+	s.Sh(t, "labhand servers accept --yes "+name+"; systemctl restart labhand")
 	if check, err := s.Try("labhand check --all --profile " + name); err != nil || strings.Contains(check, "matches no") || strings.Contains(check, "left out") {
 		t.Errorf("check: %v\n%s", err, check)
 	}

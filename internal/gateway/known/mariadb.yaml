@@ -8,6 +8,7 @@
 #    in credentials/mariadb-write. In a password, write @ as %40, and so on.
 #      mariadb://labhand_read:PASSWORD@db.example:3306/DATABASE
 # 4. Run: labhand servers accept mariadb
+# 5. For the service, run: sudo systemctl restart labhand
 servers:
   mariadb:
     command: [dbhub, --config, SETTINGS]

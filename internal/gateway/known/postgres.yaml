@@ -8,6 +8,7 @@
 #    in credentials/postgres-write. In a password, write @ as %40, and so on.
 #      postgres://labhand_read:PASSWORD@db.example:5432/DATABASE?sslmode=require
 # 4. Run: labhand servers accept postgres
+# 5. For the service, run: sudo systemctl restart labhand
 servers:
   postgres:
     command: [dbhub, --config, SETTINGS]

@@ -5,6 +5,7 @@
 # 2. Put the file's path in both lines below. To change it, the service needs a drop-in with
 #    ReadWritePaths= for its directory, and the account labhand must be able to write there.
 # 3. Run: labhand servers accept sqlite
+# 4. For the service, run: sudo systemctl restart labhand
 servers:
   sqlite:
     command: [dbhub, --config, SETTINGS]
