@@ -41,7 +41,10 @@ func TestOnlyAFailureThatMayPassIsTriedAgain(t *testing.T) {
 			n.Requested(state.Request{ID: "abcdefgh"})
 			time.Sleep(time.Hour)
 			var outcomes []string
-			for e := range n.gate.Store.ReadAudit(schema.Window{}, "") {
+			for e, err := range n.gate.Store.ReadAudit(schema.Window{}, "") {
+				if err != nil {
+					t.Fatal(err)
+				}
 				outcomes = append(outcomes, e.Outcome)
 			}
 			if got := strings.Join(outcomes, " "); got != want {

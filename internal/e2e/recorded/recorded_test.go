@@ -145,9 +145,9 @@ func TestRecord(t *testing.T) {
 		return
 	}
 	var takes []take
-	dir, real := t.TempDir(), machine.Hosts(map[string]machine.Config{"lab": {}})[0].Machine
+	dir, source := t.TempDir(), machine.Hosts(map[string]machine.Config{"lab": {}})[0].Machine
 	for _, c := range calls() {
-		takes = append(takes, take{time.Now(), machinetest.Record(real)})
+		takes = append(takes, take{time.Now(), machinetest.Record(source)})
 		c.run(t, dir, takes[len(takes)-1].Machine)
 	}
 	for _, take := range takes {

@@ -47,8 +47,8 @@ func BenchmarkGateway(b *testing.B) {
 				m := medians(51, hundredCalls(start(c.argv...), c.tool), hundredCalls(l.Launch(b), "up_"+c.tool),
 					hundredCalls(start(append([]string{proxy}, c.argv...)...), c.tool))
 				b.ReportMetric(m[0]*1e4, "direct-µs")
-				b.ReportMetric((m[1]-m[0])/m[0], "added/direct")
-				b.ReportMetric((m[2]-m[0])/m[0], "sdk-alone/direct")
+				b.ReportMetric((m[1]-m[0])*1e4, "added-µs")
+				b.ReportMetric((m[1]-m[0])/(m[2]-m[0]), "added/sdk-proxy")
 			}
 		})
 	}
