@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"reflect"
@@ -185,7 +186,7 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string, tag r
 	}
 	text, resolved, err := d.expand(node.Value)
 	if err != nil && d.unresolved != nil {
-		*d.unresolved = fmt.Errorf("%s: %s: %w", d.at(node), path, err)
+		*d.unresolved = cmp.Or(*d.unresolved, fmt.Errorf("%s: %s: %w", d.at(node), path, err))
 		return
 	}
 	if err == nil {
