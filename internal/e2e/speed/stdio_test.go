@@ -54,9 +54,11 @@ func (w *wire) ask(b *testing.B, method, params, want string) {
 
 func (w *wire) close() { _, _ = w.in.Close(), w.cmd.Wait() }
 
-func peakMiB(b *testing.B, pid int) float64 {
+func peakMiB(b *testing.B, pid int) float64 { return statusMiB(b, pid, "VmHWM:") }
+
+func statusMiB(b *testing.B, pid int, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), field)
 	var kb float64
 	if _, scanErr := fmt.Sscan(rest, &kb); err != nil || scanErr != nil {
 		b.Fatal(err, scanErr)
@@ -91,7 +93,7 @@ func timed(work func()) func() time.Duration {
 // BenchmarkStartUp goes from exec to the reply to tools/list, with a target for each module.
 func BenchmarkStartUp(b *testing.B) {
 	labhand, state := []string{rig.Binary(b), "--config", filepath.Join(rig.Root(), "testdata", "one-of-each.yaml")}, b.TempDir()
-	var peak [3]float64
+	var peak, own [4]float64
 	start := func(i int, argv ...string) func() time.Duration {
 		return func() time.Duration {
 			began := time.Now()
@@ -99,17 +101,25 @@ func BenchmarkStartUp(b *testing.B) {
 			defer w.close()
 			w.ask(b, "tools/list", "{}", "inputSchema")
 			took := time.Since(began)
-			peak[i] = max(peak[i], peakMiB(b, w.cmd.Process.Pid))
+			peak[i], own[i] = max(peak[i], peakMiB(b, w.cmd.Process.Pid)), statusMiB(b, w.cmd.Process.Pid, "RssAnon:")
 			return took
 		}
 	}
+	profile := slices.Concat(labhand, []string{"--profile", "docker"})
 	for b.Loop() {
-		m := medians(201, start(0, rig.Build(b, baresdk)), start(1, slices.Concat(labhand, []string{"--profile", "docker"})...), start(2, labhand...))
+		m := medians(201, start(0, rig.Build(b, baresdk)), start(1, profile...), start(2, labhand...))
 		b.ReportMetric(m[0]*1000, "bare-ms")
 		b.ReportMetric(m[1]/m[0], "profile/bare")
 		b.ReportMetric(m[2]/m[0], "catalogue/bare")
 		b.ReportMetric(peak[1], "profile-MiB")
 		b.ReportMetric(peak[2], "catalogue-MiB")
+		b.ReportMetric(own[1], "profile-private-MiB")
+		// The kernel maps a file that has just been written in larger pieces than one that it reads.
+		if out, err := exec.Command("sh", "-c", `sync "$0" && dd if="$0" iflag=nocache count=0`, labhand[0]).CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, out)
+		}
+		medians(21, start(3, profile...))
+		b.ReportMetric(peak[3], "profile-from-disk-MiB")
 	}
 }
 
