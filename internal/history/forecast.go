@@ -38,7 +38,7 @@ func (s *Store) Forecasts(now time.Time, holding string, capacity func(Series) f
 	short, err := s.Read(now.Add(-shortView), now, holding, wanted)
 	forecasts := map[[2]string]Forecast{}
 	for _, recent := range short {
-		if i := slices.IndexFunc(long, func(t *Trace) bool { return t.Site == recent.Site && t.Label() == recent.Label() }); i >= 0 {
+		if i := slices.IndexFunc(long, func(t *Trace) bool { return t.same(recent.Series) }); i >= 0 {
 			if f, rises := forecast(long[i].Points, recent.Points, capacity(recent.Series)); rises {
 				forecasts[[2]string{recent.Site, recent.Label()}] = f
 			}

@@ -72,6 +72,21 @@ func TestAForecastFollowsWhatStaysOnTheDisk(t *testing.T) {
 	}
 }
 
+func TestASeriesThatBeganJustBeforeMidnightKeepsEachLook(t *testing.T) {
+	store, midnight := history.Open(t.TempDir()), time.Date(2026, 3, 9, 0, 0, 0, 0, time.UTC)
+	must(t, store.AddFigures(midnight.Add(-5*day), []history.Figure{{Series: disk("old")}}))
+	for minute := -3; minute < 3; minute++ {
+		must(t, store.AddFigures(midnight.Add(time.Duration(minute)*time.Minute), []history.Figure{{Series: disk("old")}, {Series: disk("new")}}))
+	}
+	for _, back := range []time.Duration{7 * day, 300 * day} {
+		traces, err := store.ReadFinest(midnight.Add(-back), midnight.Add(time.Hour), "", func(history.Series) bool { return true })
+		must(t, err)
+		if len(traces) != 2 || len(traces[0].Points) != 5 || len(traces[1].Points) != 6 || !traces[1].Points[0].Time.Equal(midnight.Add(-3*time.Minute)) {
+			t.Errorf("over %v, got %+v", back, schema.Each(traces, func(t *history.Trace) history.Trace { return *t }))
+		}
+	}
+}
+
 func TestFiguresGetCoarserWithAgeAndKeepTheirExtremes(t *testing.T) {
 	dir, start := t.TempDir(), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	store, now := history.Open(dir), start.Add(60*day+10*time.Minute)

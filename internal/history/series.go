@@ -25,6 +25,8 @@ type Series struct {
 // Label tells a series from the others of its site, whatever becomes of its aliases and groups.
 func (s Series) Label() string { return s.Kind + "/" + s.Object.Name + "/" + string(s.Metric) }
 
+func (s Series) same(other Series) bool { return s.Site == other.Site && s.Label() == other.Label() }
+
 // Figure is the value of a series at a look.
 type Figure struct {
 	Series
@@ -183,6 +185,26 @@ func (s *Store) Read(since, now time.Time, holding string, wanted func(Series) b
 	return schema.Where(r.traces, func(t *Trace) bool { return len(t.Points) > 0 }), nil
 }
 
+// ReadFinest is Read, but gives a series that began after since as finely as its own age allows. A
+// summary is dated to the start of its hour or day, which would skew the slope of a short series.
+func (s *Store) ReadFinest(since, now time.Time, holding string, wanted func(Series) bool) ([]*Trace, error) {
+	traces, err := s.Read(since, now, holding, wanted)
+	for _, kept := range []time.Duration{hoursKept, looksKept} {
+		young := schema.Where(traces, func(t *Trace) bool { return now.Sub(t.Points[0].Time) < kept })
+		if err != nil || len(young) == 0 || now.Sub(since) <= kept {
+			continue
+		}
+		var finer []*Trace
+		finer, err = s.Read(now.Add(-kept), now, holding, wanted)
+		for _, t := range finer {
+			if i := slices.IndexFunc(young, func(old *Trace) bool { return old.same(t.Series) }); i >= 0 {
+				*young[i] = *t
+			}
+		}
+	}
+	return traces, err
+}
+
 type reading struct {
 	holding string
 	wanted  func(Series) bool
@@ -212,7 +234,7 @@ func (r *reading) traceOf(key string) *Trace {
 		return nil
 	}
 	for _, trace := range r.traces {
-		if trace.Site == series.Site && trace.Label() == series.Label() {
+		if trace.same(series) {
 			trace.Series = series
 			return trace
 		}

@@ -90,7 +90,7 @@ func trend(ctx context.Context, _ *config.Config, in trendInput) (page schema.Pa
 // trends reads the wanted series among those whose key holds a text.
 func trends(ctx context.Context, memory *history.Memory, since time.Time, holding string, wanted func(history.Series) bool) (rows []Trend, _ error) {
 	store, now := historyOf(ctx), time.Now()
-	traces, err := store.Read(since, now, holding, wanted)
+	traces, err := store.ReadFinest(since, now, holding, wanted)
 	if err != nil || len(traces) == 0 {
 		return nil, err
 	}
