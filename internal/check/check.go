@@ -45,6 +45,8 @@ type Options struct {
 	Quick bool
 	// Service is set when the checks run in the service, whose agents are other accounts.
 	Service bool
+	// NotReloaded says why the service's last reload failed.
+	NotReloaded error
 	// Owner is the account that root has become, to use its state.
 	Owner    string
 	Progress func(message string)

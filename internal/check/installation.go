@@ -11,6 +11,7 @@ import (
 	"labhand/internal/config"
 	"labhand/internal/gate"
 	"labhand/internal/state"
+	"labhand/internal/telegram"
 	"labhand/schema"
 )
 
@@ -25,6 +26,9 @@ func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 		add(OK, "config", "There is no file, so labhand serves this machine. Write one with: labhand init")
 	} else {
 		add(OK, "config", "%s", strings.Join(g.Config.Files, ", "))
+	}
+	if options.NotReloaded != nil {
+		add(Fail, "config", "The last reload failed, so the service has the config from before it: %v", options.NotReloaded)
 	}
 	for _, file := range g.Config.Files {
 		if info, err := os.Stat(file); err == nil && info.Mode()&0o002 != 0 {
@@ -56,6 +60,8 @@ func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 	for i, channel := range g.Config.Notify {
 		if channel.Broken != nil {
 			add(Fail, fmt.Sprintf("notify[%d]", i), "%v", channel.Broken)
+		} else if fault := (telegram.Bot{Channel: channel}).TapFault(g.Store); fault != "" {
+			add(Warn, "notifications", "Requests have no buttons, because Telegram's taps can't be read: %s", schema.Sentence(fault))
 		}
 	}
 	if len(g.Config.Notify) == 0 && (options.Service || slices.ContainsFunc(g.Config.Rules, func(r config.Rule) bool { return r.Action == config.Notify })) {

@@ -16,13 +16,14 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	var listen string
+	var toolsOnly bool
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the service: MCP over HTTP, and the page for approvals", Args: takes(0, 0),
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
 			if err := config.CheckListen(listen); err != nil && cmd.Flags().Changed("listen") {
 				return misuse{fmt.Errorf("--listen %w", err)}
 			}
-			s, err := service.New(service.Options{Load: a.load, Grant: a.grant, Listen: listen, Version: version()})
+			s, err := service.New(service.Options{Load: a.load, Grant: a.grant, Listen: listen, Version: version(), ToolsOnly: toolsOnly})
 			if err != nil {
 				return misuse{err}
 			}
@@ -30,6 +31,7 @@ func (a *app) serveCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "the `address` and port, instead of the config's http.listen")
+	cmd.Flags().BoolVar(&toolsOnly, "tools-only", false, "leave the monitor and Telegram's buttons to another labhand serve")
 	return cmd
 }
 

@@ -32,6 +32,8 @@ type Options struct {
 	// Listen replaces the config's address.
 	Listen  string
 	Version string
+	// ToolsOnly leaves the monitor and Telegram's taps to another service on the same state.
+	ToolsOnly bool
 }
 
 // Service is one listener, and the config that is in force.
@@ -53,6 +55,8 @@ type Service struct {
 type generation struct {
 	gate        *gate.Gate
 	certificate *tls.Certificate
+	// notReloaded says why a later reading was refused.
+	notReloaded error
 }
 
 // New loads the config. An error here is one of the config.
@@ -140,6 +144,7 @@ func (s *Service) Reload() error {
 	}
 	if err != nil {
 		s.metrics.set(configGood, 0)
+		s.current.Store(&generation{old.gate, old.certificate, err})
 		return err
 	}
 	s.metrics.set(configGood, 1)
@@ -164,8 +169,10 @@ func (s *Service) Serve(ctx context.Context) error {
 	}
 	watch, stopWatching := context.WithCancel(ctx)
 	var watching sync.WaitGroup
-	watching.Go(func() { monitor.Run(watch, s.gate) })
-	watching.Go(func() { telegram.Listen(watch, s.gate) })
+	if !s.options.ToolsOnly {
+		watching.Go(func() { monitor.Run(watch, s.gate) })
+		watching.Go(func() { telegram.Listen(watch, s.gate) })
+	}
 	var err error
 	for sweep := time.Tick(time.Minute); err == nil && ctx.Err() == nil; {
 		select {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"labhand/internal/gate"
 	"labhand/internal/state"
@@ -16,15 +15,6 @@ import (
 
 // A button's data is one of these, and a request's id.
 const approve, deny = "approve", "deny"
-
-const codeFor = 5 * time.Minute
-
-// askedForCode is kept here, and not read from the message that is replied to, which an agent could imitate.
-type askedForCode struct {
-	request string
-	buttons incoming
-	until   time.Time
-}
 
 type messageRef struct {
 	Chat int64 `json:"chat_id"`
@@ -72,39 +62,23 @@ func (l *listener) take(ctx context.Context, t tap) string {
 			Event: state.EventApproval, Approver: "telegram", Request: schema.Cut(id, 40), Decision: "refused", Outcome: string(schema.Denied),
 			Error: nameOf(t.From.ID) + " tapped a button, and is not among that chat's approvers",
 		}))
-		return fmt.Sprintf("Your user id, %d, is not among this chat's approvers.", t.From.ID)
+		return fmt.Sprintf("User %d in chat %d is not among the approvers in labhand's config.", t.From.ID, t.Message.Chat.ID)
 	}
 	request, err := g.Store.Request(id)
 	switch {
 	case err != nil || verb != approve && verb != deny:
 		return "There is no such request."
-	case request.Status != state.Pending:
+	case request.Status != state.Pending && (verb == approve || !request.Open()): // an unused approval can be taken back
 		l.removeButtons(ctx, t.Message)
 		return "Nothing was done. The request is " + g.List(request).Standing() + "."
 	case verb == approve && request.Tier == schema.TierCritical:
-		l.asked[t.From.ID] = askedForCode{request.ID, t.Message, time.Now().Add(codeFor)}
-		warn(bot.send(ctx, "Request "+request.ID+" is critical. To approve it, reply with your TOTP code.", &markup{ForceReply: true}))
+		l.askForCode(ctx, bot, prompt{user: t.From.ID, request: request.ID, buttons: t.Message}, "is critical. To approve it, reply to this message with your TOTP code.")
 		return "It needs your code."
 	}
 	if err := l.decide(ctx, bot, request.ID, t.Message, state.Answer{Approve: verb == approve, Approver: nameOf(t.From.ID)}); err != nil {
 		return schema.AsError(err).Reason()
 	}
 	return map[string]string{approve: "Approved. It runs now.", deny: "Denied."}[verb]
-}
-
-// wrote takes a message as the code that its user was asked for.
-func (l *listener) wrote(ctx context.Context, in incoming) {
-	asked, code := l.asked[in.From.ID], strings.Join(strings.Fields(in.Text), "")
-	bot, counts := l.channelOf(in.From.ID, in)
-	if !counts || time.Now().After(asked.until) || len(code) != 6 || strings.Trim(code, "0123456789") != "" {
-		return
-	}
-	l.tell(ctx, "deleteMessage", messageRef{in.Chat.ID, in.ID})
-	if err := l.decide(ctx, bot, asked.request, asked.buttons, state.Answer{Approve: true, Approver: nameOf(in.From.ID), Code: code}); err != nil {
-		warn(bot.Send(ctx, "Request "+asked.request+" was not approved: "+schema.AsError(err).Reason()))
-		return
-	}
-	delete(l.asked, in.From.ID)
 }
 
 func (l *listener) removeButtons(ctx context.Context, message incoming) {
@@ -131,7 +105,7 @@ func (l *listener) decide(ctx context.Context, bot Bot, id string, buttons incom
 
 func outcomeOf(reply gate.Reply, approver string) string {
 	if reply.Err != nil {
-		return "was approved by " + approver + ", and ended as " + schema.Printable(reply.Err.Error())
+		return "was approved by " + approver + ", but did not succeed: " + schema.Printable(schema.AsError(reply.Err).Reason())
 	}
 	return "was approved by " + approver + ", and is done."
 }

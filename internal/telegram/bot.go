@@ -76,28 +76,43 @@ func (b Bot) call(ctx context.Context, method string, params, result any) error 
 	return schema.Errorf(code, "it answered %d %s", response.StatusCode, schema.Cut(reply.Description, 200))
 }
 
-func (b Bot) send(ctx context.Context, text string, m *markup) error {
+// send returns the id of its message.
+func (b Bot) send(ctx context.Context, text string, m *markup) (int, error) {
 	message := outgoing{Chat: b.Channel.Chat, Text: schema.Cut(text, maxText), Markup: m}
 	message.Preview.Disabled = true // or Telegram would fetch any address in a log line
-	return b.call(ctx, "sendMessage", message, nil)
+	var sent incoming
+	err := b.call(ctx, "sendMessage", message, &sent)
+	return sent.ID, err
 }
 
 // Send sends plain text.
-func (b Bot) Send(ctx context.Context, text string) error { return b.send(ctx, text, nil) }
+func (b Bot) Send(ctx context.Context, text string) error {
+	_, err := b.send(ctx, text, nil)
+	return err
+}
 
 // Offer sends a request with its buttons, and reports whether it has tried to. It does so only if a
 // service takes the taps, and if the message shows all that an approver has to see, with no secret in it.
 func (b Bot) Offer(ctx context.Context, g *gate.Gate, title string, redacted state.Request) (offered bool, err error) {
 	whole, err := g.Store.Request(redacted.ID)
-	if err != nil || len(b.Channel.Approvers) == 0 || !g.Store.PostTaken(b.post()) {
+	if err != nil || len(b.Channel.Approvers) == 0 || !g.Store.PostTaken(b.post()) || b.TapFault(g.Store) != "" {
 		return false, nil //nolint:nilerr // the plain message needs none of that
 	}
 	shown := g.List(&redacted).Text()
-	text := title + "\n" + schema.Printable(redacted.Caller) + " asks, as " + redacted.ID + ":\n" + shown
+	text := title + "\nRequest " + redacted.ID + ", from " + schema.Printable(redacted.Caller) + ":\n" + shown
 	if !gate.Fits(text) || shown != g.List(whole).Text() {
 		return false, nil
 	}
-	return true, b.send(ctx, text, &markup{Keyboard: [][]button{{{"Approve", approve + " " + redacted.ID}, {"Deny", deny + " " + redacted.ID}}}})
+	_, err = b.send(ctx, text, &markup{Keyboard: [][]button{{{"Approve", approve + " " + redacted.ID}, {"Deny", deny + " " + redacted.ID}}}})
+	return true, err
+}
+
+// TapFault says why the service that polls for this bot can't read its taps, if that is so.
+func (b Bot) TapFault(store *state.Store) (fault string) {
+	if store.PostTaken(b.post()) {
+		_ = store.Load(b.post()+".json", &fault) // the poller writes a damaged one anew at its next fault
+	}
+	return fault
 }
 
 // post names the duty of polling for this bot. Telegram allows one poller.

@@ -22,13 +22,15 @@ const (
 type incoming struct {
 	ID   int `json:"message_id"`
 	From struct {
-		ID int `json:"id"`
+		ID    int  `json:"id"`
+		IsBot bool `json:"is_bot"`
 	} `json:"from"`
 	Chat struct {
 		ID       int64  `json:"id"`
 		Username string `json:"username"`
 	} `json:"chat"`
-	Text string `json:"text"`
+	Text    string    `json:"text"`
+	ReplyTo *incoming `json:"reply_to_message"`
 }
 
 type tap struct {
@@ -65,7 +67,7 @@ func Listen(ctx context.Context, current func() *gate.Gate) {
 			if leave, _ := current().Store.TakePost(bot.post()); leave != nil {
 				polling.Go(func() {
 					defer leave()
-					(&listener{current: current, bot: bot, asked: map[int]askedForCode{}}).poll(ctx)
+					(&listener{current: current, bot: bot}).poll(ctx)
 				})
 			}
 		}
@@ -83,13 +85,19 @@ func rest(ctx context.Context, d time.Duration) {
 type listener struct {
 	current func() *gate.Gate
 	bot     Bot
-	// asked has, for each user, the critical request whose code is awaited.
-	asked map[int]askedForCode
+	prompts []prompt
 }
 
 // channels are those of this bot in the config that is in force.
 func (l *listener) channels() []Bot {
 	return schema.Where(botsOf(l.current(), l.bot.HTTP), func(b Bot) bool { return b.post() == l.bot.post() && b.Channel.URL == l.bot.Channel.URL })
+}
+
+// note tells other processes why taps can't be read, or that they can.
+func (l *listener) note(fault string) {
+	if store := l.current().Store; l.bot.TapFault(store) != fault {
+		_ = store.Save(l.bot.post()+".json", fault) // the log has it too
+	}
 }
 
 func (l *listener) poll(ctx context.Context) {
@@ -98,17 +106,20 @@ func (l *listener) poll(ctx context.Context) {
 		Timeout int      `json:"timeout"`
 		Allowed []string `json:"allowed_updates"`
 	}{Timeout: pollSeconds, Allowed: []string{"message", "callback_query"}}
+	l.note("")
 	for pause := time.Second; len(l.channels()) > 0; {
 		var updates []update
 		if err := l.bot.call(ctx, "getUpdates", params, &updates); ctx.Err() != nil {
 			return
 		} else if err != nil {
 			slog.Warn("Telegram's taps can't be read", "error", err)
+			l.note(schema.AsError(err).Message)
 			rest(ctx, pause)
 			pause = min(2*pause, longestRest)
 			continue
 		}
 		pause = time.Second
+		l.note("")
 		for _, u := range updates {
 			if params.Offset = u.ID + 1; u.Tap != nil {
 				l.tapped(ctx, *u.Tap)

@@ -83,6 +83,9 @@ type botAPI struct {
 	calls   []string
 	updates []string
 	polled  bool
+	// sent counts the messages. With hooked, another program takes the updates.
+	sent   int
+	hooked bool
 }
 
 func fakeBotAPI(t *testing.T) *botAPI {
@@ -120,12 +123,20 @@ func (b *botAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if method == "getUpdates" {
+	switch {
+	case method == "getUpdates" && b.hooked:
+		http.Error(w, `{"ok":false,"error_code":409,"description":"Conflict: a webhook is active"}`, http.StatusConflict)
+		return
+	case method == "getUpdates":
 		var offset int
 		_, _ = fmt.Sscan(params.Get("offset").Text, &offset) // the first poll has none
 		b.polled, result = true, "["+strings.Join(b.updates[offset:], ",")+"]"
-	} else {
-		b.calls = append(b.calls, method+" "+string(body))
+	case method == "sendMessage":
+		b.sent++
+		result = fmt.Sprintf(`{"message_id":%d,"date":1,"chat":{"id":%s,"type":"group"},"from":{"id":42,"is_bot":true,"first_name":"B"}}`, b.sent, chatID)
+		fallthrough
+	default:
+		b.calls = append(b.calls, method+" "+string(body)+"\n"+result)
 	}
 	_, _ = fmt.Fprintf(w, `{"ok":true,"result":%s}`, result)
 }
@@ -160,6 +171,12 @@ func userJSON(id int) string { return fmt.Sprintf(`{"id":%d,"is_bot":false,"firs
 
 func messageJSON(chat string, user int, text string) string {
 	return fmt.Sprintf(`{"message_id":5,"date":1,"chat":{"id":%s,"type":"group"},"from":%s,"text":%q}`, chat, userJSON(user), text)
+}
+
+// reply answers the message that a call has sent.
+func (b *botAPI) reply(call string, user int, text string) {
+	_, sent, _ := strings.Cut(call, "\n")
+	b.push("message", strings.TrimSuffix(messageJSON(chatID, user, text), "}")+`,"reply_to_message":`+sent+"}")
 }
 
 // tap waits for what the user is told.

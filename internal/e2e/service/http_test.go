@@ -163,6 +163,7 @@ func TestAReloadTakesEffectAndABadOneLeavesTheOldConfig(t *testing.T) {
 	agent.Call(t, "tally_ping", "").Fails(t, "denied")
 	reload("rules: [{tool: tally_ping, action: allow}]", "new.yaml:1: rules[0].action")
 	agent.Call(t, "tally_ping", "").Fails(t, "denied")
+	w.Do(t, "POST /api/check", w.agent, "").Want(t, 200, "The last reload failed.*new.yaml:1")
 	agent.Call(t, "made\nup", "").Fails(t, "not_found")
 	metrics := w.Do(t, "GET /metrics", w.agent, "")
 	for _, want := range []string{

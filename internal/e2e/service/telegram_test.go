@@ -7,17 +7,68 @@ import (
 	"labhand/internal/e2e/rig"
 )
 
-func TestOnlyAnApproversFirstTapOnAWaitingRequestCounts(t *testing.T) {
-	const olga, stranger = 7, 8
-	api := fakeBotAPI(t)
-	w := serve(t, `notify: [{type: telegram, url: "`+api.URL+`", token: "`+botToken+`", chat: `+chatID+`, approvers: [7]}]`)
+const olga, stranger = 7, 8
+
+// withBot starts a service that polls a fake. ask files a request, and waits for its buttons.
+func withBot(t *testing.T) (api *botAPI, w world, ask func(tool, name string) string) {
+	api = fakeBotAPI(t)
+	w = serve(t, `notify: [{type: telegram, url: "`+api.URL+`", token: "`+botToken+`", chat: `+chatID+`, approvers: [7]}]`)
 	rig.Eventually(t, "the service polls", func() bool { api.mu.Lock(); defer api.mu.Unlock(); return api.polled })
 	agent := w.Agent(t, "/mcp", w.agent)
-	ask := func(tool, name string) string {
+	return api, w, func(tool, name string) string {
 		id := agent.Call(t, tool, `{"name":"`+name+`"}`).Request(t)
 		api.await("sendMessage", `"callback_data":"approve `+id+`"`, "Add "+name)
 		return id
 	}
+}
+
+func TestACodeApprovesOnlyTheRequestThatItRepliesTo(t *testing.T) {
+	api, w, ask := withBot(t)
+	code, first, second := w.Code(t), ask("tally_force", "first"), ask("tally_force", "second")
+	api.tap(chatID, olga, "approve "+first, "needs your code")
+	api.tap(chatID, olga, "approve "+second, "needs your code")
+	api.push("message", messageJSON(chatID, olga, code))
+	api.reply(api.await("sendMessage", "Nothing was approved"), olga, code)
+	api.await("sendMessage", "Nothing was approved")
+	api.reply(api.await("sendMessage", first, "force_reply"), olga, code)
+	if api.await("sendMessage", first, "is done"); w.tally() != "first" {
+		t.Errorf("%q ran", w.tally())
+	}
+	for range 3 {
+		api.await("deleteMessage")
+	}
+}
+
+func TestDenyTakesBackAnApprovalThatIsNotUsed(t *testing.T) {
+	api, w, ask := withBot(t)
+	id := ask("tally_add", "first")
+	w.Run(t, "approve", id, "--yes")
+	api.tap(chatID, olga, "deny "+id, "Denied")
+	api.tap(chatID, olga, "approve "+id, "The request is denied")
+}
+
+func TestThereAreNoButtonsWhileTapsCannotBeRead(t *testing.T) {
+	api, w, ask := withBot(t)
+	hook := func(on bool) {
+		api.mu.Lock()
+		api.hooked = on
+		api.mu.Unlock()
+		rig.Eventually(t, "check has noticed", func() bool {
+			return strings.Contains(w.Try(t, "check").Stdout, "409 Conflict: a webhook is active") == on
+		})
+	}
+	hook(true)
+	id := w.Agent(t, "/mcp", w.agent).Call(t, "tally_add", `{"name":"first"}`).Request(t)
+	if got := api.await("sendMessage", "/requests/"+id); strings.Contains(got, "callback_data") {
+		t.Errorf("got %s", got)
+	}
+	hook(false)
+	ask("tally_add", "second")
+}
+
+func TestOnlyAnApproversFirstTapOnAWaitingRequestCounts(t *testing.T) {
+	api, w, ask := withBot(t)
+	agent := w.Agent(t, "/mcp", w.agent)
 
 	id := ask("tally_add", "first")
 	api.tap(chatID, stranger, "approve "+id, "not among")
