@@ -27,6 +27,19 @@ func (c *Client) Alerts(ctx context.Context) ([]Alert, error) {
 	return data.Alerts, err
 }
 
+// Rule is an alerting or a recording rule. LastError is set while it can't be evaluated.
+type Rule struct{ Name, LastError string }
+
+// Rules lists those of all groups.
+func (c *Client) Rules(ctx context.Context) (rules []Rule, _ error) {
+	var data struct{ Groups []struct{ Rules []Rule } }
+	_, err := c.get(ctx, "rules", url.Values{"exclude_alerts": {"true"}}, &data)
+	for _, group := range data.Groups {
+		rules = append(rules, group.Rules...)
+	}
+	return rules, err
+}
+
 // Target is something that is scraped.
 type Target struct {
 	Labels            Labels

@@ -34,7 +34,7 @@ func (c *Config) Validate() error {
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
 		return errors.New("url: must be an address such as http://prometheus.example:9090")
 	case u.User != nil:
-		return errors.New("url: must not hold a user or password; put Authorization under headers")
+		return errors.New("url: must not hold a user or password; put them under headers, as Authorization: Basic BASE64")
 	}
 	prefix := strings.TrimRight(u.Path, "/")
 	for _, page := range []string{"/api/v1", "/graph", "/query", "/alerts", "/targets"} {
@@ -87,7 +87,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, data an
 	case err == nil && reply.Status == "success":
 		return reply.Warnings, nil
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return nil, schema.Errorf(schema.Denied, "%s answered %d", address, status).Hint("The operator has to check headers in the config")
+		return nil, schema.Errorf(schema.Denied, "%s refuses labhand's login, with status %d", address, status).Hint("The operator has to check headers in the config")
 	case reply.ErrorType == "bad_data":
 		return nil, schema.Errorf(schema.Invalid, "Prometheus refused: %s", text)
 	case reply.ErrorType == "timeout":
@@ -95,7 +95,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, data an
 	case reply.Error != "":
 		return nil, schema.Errorf(schema.Failed, "Prometheus failed: %s", text)
 	case status >= http.StatusInternalServerError:
-		return nil, schema.Errorf(schema.Unavailable, "%s answered %d, as while it starts", address, status)
+		return nil, schema.Errorf(schema.Unavailable, "%s answered %d. Prometheus may be starting, or down behind its proxy", address, status)
 	default:
 		return nil, schema.Errorf(schema.Failed, "%s answered %d, and not as the Prometheus API does", address, status).Hint("The operator has to check url, with any path that the server is under")
 	}

@@ -26,6 +26,9 @@ const rules = `groups:
     interval: 1s
     rules:
       - {alert: TargetDown, expr: up == 0, labels: {severity: critical}, annotations: {summary: "{{ $labels.job }} is down"}}
+      - {alert: Hot, expr: room_celsius > 30, labels: {severity: warning}, annotations: {summary: over 30}}
+      - {alert: Hot, expr: room_celsius > 31, labels: {severity: page, zone: top}, annotations: {summary: over 31}}
+      - {alert: Broken, expr: room_celsius * on(job) room_celsius}
       - {alert: Watchdog, expr: vector(1), labels: {severity: none}}
       - {alert: Warm, expr: room_celsius > 20, for: 1h}
 `
@@ -69,7 +72,7 @@ func launch(t *testing.T) string {
 		}
 		defer response.Body.Close()
 		body, _ := io.ReadAll(response.Body)
-		return strings.Count(string(body), "alertname") == 4
+		return strings.Count(string(body), "alertname") == 6
 	})
 	return address
 }
@@ -78,7 +81,8 @@ func start(t *testing.T) contract.World {
 	setup := rig.Setup{Config: config("metrics", launch(t))}
 	t.Run("each rule that fires in earnest is one row of the overview", func(t *testing.T) {
 		rig.Launch(t, setup).Call(t, "lab_overview", "").
-			Want(t, `{"items": [{"severity": "critical", "kind": "alert", "name": "TargetDown", "facts": "nas is down, and 1 more", "next": {"tool": "prometheus_alerts"}}]}`)
+			Want(t, `{"skipped": [{"source": "~the rule Broken", "reason": "~can't evaluate it: found duplicate series"}], "items": [{"severity": "critical", "name": "Hot", "facts": "over 31, and 1 more"},
+				{"severity": "critical", "kind": "alert", "name": "TargetDown", "facts": "nas is down, and 1 more", "next": {"tool": "prometheus_alerts"}}]}`)
 	})
 	return contract.World{
 		Setup: setup, Secrets: []string{header, label}, DeadTarget: config("dead", nowhere),
@@ -111,7 +115,8 @@ func Suites() []contract.Suite {
 		query("a secret label", `{"query": "app_info"}`, `{"items": [{"series": "~api_token=.\\[redacted"}]}`),
 		query("a misspelt name", `{"query": "room_kelvin"}`, `{"items": [], "note": "~misspelt"}`),
 		{Name: "bad PromQL", Tool: "prometheus_query", Args: `{"query": "rate(up"}`, Fails: "invalid: Prometheus refused: .*parse error"},
-		{Tool: "prometheus_alerts", Key: "name,labels", Want: `{"items": [{"name": "TargetDown", "summary": "nas is down"}, {"name": "TargetDown"}, {"name": "Watchdog"}, {"name": "Warm", "state": "pending"}]}`},
+		{Tool: "prometheus_alerts", Key: "name,labels", Want: `{"items": [{"summary": "over 31"}, {"name": "TargetDown", "summary": "nas is down"}, {"name": "TargetDown"},
+			{"summary": "over 30"}, {"name": "Watchdog"}, {"name": "Warm", "state": "pending"}]}`},
 		{Tool: "prometheus_targets", Key: "job", Want: `{"items": [{"job": "nas", "health": "down", "error": "~connection refused"}, {"job": "pi"}, {"job": "rooms", "health": "up"}]}`},
 	}}}
 }
