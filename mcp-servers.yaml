@@ -68,6 +68,7 @@ hosts:
 #    headers: {Authorization: "Bearer ${GRAFANA_TOKEN}"}
 #    enabled: true
 #    cache_ttl: 0s
+#    json_text: false
 
 # Slices of your own, for --profile.
 #profiles:
@@ -95,8 +96,8 @@ hosts:
 
 # For each object that a call touches, the first rule that matches decides.
 #rules:
-#  - {tool: [docker_containers, docker_inspect, docker_logs, docker_start], object: "pihole*", action: auto}
-#  - {object: "pihole*", action: deny, message: DNS must stay up.}
+#  - {tool: [docker_containers, docker_inspect, docker_logs, docker_start], object: "*pihole*", action: auto}
+#  - {object: "*pihole*", action: deny, message: DNS must stay up.}
 #  - {tool: docker_restart, host: nas, target: "web*", action: notify, max: 3/1h}   # target is another name for object
 #  - {tool: http_check, args: {url: "re:/(admin|login)"}, caller: bob, action: deny}
 

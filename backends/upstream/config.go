@@ -22,6 +22,7 @@ type Config struct {
 	Read      []string          `yaml:"read"      help:"Globs for its tools that change nothing. Any other tool is write."`
 	Critical  []string          `yaml:"critical"  help:"Globs for its tools that may lose data or access. This beats read."`
 	CacheTTL  schema.Duration   `yaml:"cache_ttl" help:"How long the result of a read is given again. Default 0s."`
+	JSONText  bool              `yaml:"json_text" help:"Its text is JSON, to be given as a structured result. Not for a server that reads files."`
 
 	schema.TargetConfig `yaml:",inline"`
 }

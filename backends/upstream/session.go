@@ -3,9 +3,11 @@ package upstream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -78,7 +80,9 @@ func (c *Client) transport(s *session) (mcp.Transport, error) {
 			env = append(env, name+"="+value)
 		}
 		child, err := machine.Spawn(slices.Concat(c.config.Command, c.config.Args), env)
-		if err != nil {
+		if errors.Is(err, machine.ErrNoProgram) {
+			return nil, fmt.Errorf("%w, or not on labhand's PATH: give its full path under command", err)
+		} else if err != nil {
 			return nil, err
 		}
 		s.child = child
@@ -148,12 +152,18 @@ func (c *Client) lost(ctx context.Context, s *session, err error) error {
 	if s.child != nil {
 		text += " (" + s.child.Ending() + ")"
 	}
-	e := schema.Errorf(schema.Unavailable, "the server %s: %s", c.name, schema.Text(ctx, text))
+	e := schema.Errorf(schema.Unavailable, "the server %s: %s", c.name, withoutStack(schema.Text(ctx, text)))
 	// Denied memory that it can both write and run, Node.js aborts with only a stack trace.
 	if s.child != nil && strings.HasPrefix(s.child.Ending(), "signal: ") && os.Getenv("INVOCATION_ID") != "" {
-		return e.Hint("If it runs on Node.js, labhand's service needs the drop-in jit.conf")
+		return e.Hint("If it runs on Node.js, labhand's service needs the drop-in jit.conf: sudo labhand setup --with jit")
 	}
 	return e
+}
+
+// withoutStack puts a program's last words on one line, without the frames of a stack trace.
+func withoutStack(text string) string {
+	text = regexp.MustCompile(`(?m)^(\s+at .*|\s*\d+: 0x.*)$`).ReplaceAllString(text, "")
+	return schema.Cut(strings.Join(strings.Fields(text), " "), 1000)
 }
 
 // probe ends a session that no longer answers at all, so that the next call starts afresh. While

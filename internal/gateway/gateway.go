@@ -103,6 +103,9 @@ func (o Offer) run(ctx context.Context, s *Server, arguments jsontree.Value) (re
 	if err != nil {
 		return result{}, err
 	}
+	if s.config.JSONText && len(reply.Structured) == 0 {
+		reply.Structured = []byte(reply.Text) // if it is no JSON after all, it stays text
+	}
 	r := resultOf(ctx, reply)
 	if ttl > 0 {
 		s.cache.put(key, r, len(reply.Text)+len(reply.Structured), version)

@@ -50,8 +50,8 @@ func (s service) database(t *testing.T, agent *rig.Agent, name, titles string, w
 	t.Helper()
 	sql := func(statement string) string { return `{"sql": ` + strconv.Quote(statement) + `}` }
 	read := name + "_execute_sql_read"
-	agent.Call(t, name+"_search_objects_read", `{"object_type": "table"}`).Want(t, `{"text": "~films"}`)
-	agent.Call(t, read, sql("SELECT * FROM films")).Want(t, `{"text": "~Metropolis"}`)
+	agent.Call(t, name+"_search_objects_read", `{"object_type": "table"}`).Want(t, `{"text": null, "result": {"data": {"results": [{"name": "films"}]}}}`)
+	agent.Call(t, read, sql("SELECT * FROM films")).Want(t, `{"result": {"data": {"statements": [{"rows": [{"title": "Metropolis", "api_key": "[redacted]"}]}]}}}`)
 	agent.Call(t, read, sql("SELECT * FROM flims")).Fails(t, ".*flims")
 	for _, statement := range append(writes, "DELETE FROM films", "SELECT 1; DROP TABLE films") {
 		if reply := agent.Call(t, read, sql(statement)); !reply.IsError || strings.HasPrefix(reply.Text, "approval_required") {

@@ -12,6 +12,7 @@ servers:
     env:
       READ_DSN: sqlite:///path/to/your.db
       WRITE_DSN: sqlite:///path/to/your.db
+    json_text: true
     read: [execute_sql_read, search_objects_read]
     # Any statement can drop a table.
     critical: [execute_sql_write]
