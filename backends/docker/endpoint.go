@@ -112,7 +112,9 @@ func (e *Engine) endpoint(url string, secured *certs) (*endpoint, error) {
 	case "unix":
 		return &endpoint{network: network, address: cmp.Or(address, usualSocket)}, nil
 	case "tcp":
-		address = strings.TrimSuffix(address, "/")
+		if address = strings.TrimSuffix(address, "/"); address == "" || address[0] == ':' {
+			address = "localhost" + address
+		}
 		if _, _, err := net.SplitHostPort(address); err != nil && secured != nil {
 			address += ":2376"
 		} else if err != nil {

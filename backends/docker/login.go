@@ -30,7 +30,7 @@ const (
 // the registry says whether that is enough.
 type login struct {
 	registry.AuthConfig
-	// fault is why a credential helper gave none.
+	// fault is why there is none, if the operator may expect one.
 	fault error
 }
 
@@ -39,7 +39,7 @@ func (l login) encoded() string {
 	return text
 }
 
-// explain adds a helper's fault to the error of a request that may have needed the login.
+// explain adds the fault to the error of a request that may have needed the login.
 func (l login) explain(ctx context.Context, err error) error {
 	if err == nil || l.fault == nil || ctx.Err() != nil {
 		return err
@@ -80,8 +80,11 @@ func (e *Engine) login(ctx context.Context, image reference.Named) (found login)
 			found.AuthConfig = registry.AuthConfig{
 				Username: cmp.Or(username, entry.Username), Password: cmp.Or(password, entry.Password), IdentityToken: entry.IdentityToken, ServerAddress: address,
 			}
-			break
+			return found
 		}
+	}
+	if e.host.Config.Sudo && found.fault == nil {
+		found.fault = fmt.Errorf("with sudo: true, labhand uses root's docker login, and root has none for %s", reference.Domain(image))
 	}
 	return found
 }

@@ -3,6 +3,11 @@ umask 022
 FORMAT=%f/%u/%g/%U/%G/%s/%Y/%i/%d
 OLD=/proc/self/fd/4 NEW=/proc/self/fd/5
 
+# need PROGRAM... stops for want of one. In a pipe or a substitution, its absence would look like an empty answer.
+need() {
+	for program; do command -v "$program" >/dev/null || { echo "$program is not installed" >&2 && exit 127; }; done
+}
+
 # resolve PATH sets $real to the path without links or dots. Parts that do not exist are kept.
 resolve() {
 	real='' rest=$1 links=0
@@ -55,7 +60,7 @@ locate() {
 }
 
 # holds LINK PATH stops unless the kernel says that what is open is at that path.
-holds() { [ "$(readlink "$1" && echo .)" = "$2
+holds() { need readlink && [ "$(readlink "$1" && echo .)" = "$2
 ." ] || exit 70; }
 
 # enter DIR makes it the working directory, which no later swap can move.
@@ -86,6 +91,7 @@ blocks() {
 
 # unpacked_size MOST prints how large the pinned gzip file is, after a line "damaged" if it is.
 unpacked_size() {
+	need gzip head tail wc
 	{ { gzip -dc <$OLD 2>/dev/null; [ $? != 1 ] || echo damaged >&6; } | head -c "$1" | wc -c; } 6>&1
 }
 
@@ -93,12 +99,14 @@ unpacked() { gzip -dc <$OLD 2>/dev/null | tail -c +"$(($1 + 1))" | head -c "$2";
 
 # entries MARK FIND-ARGUMENTS prints the status, name and link of what find finds here.
 entries() {
+	need find stat
 	mark=$1 && shift
 	QUOTING_STYLE=literal find "$@" -exec stat -c "$mark$FORMAT/%n$mark%N" {} +
 }
 
 # probe DIR EXCEPT names each mount under a directory, and then touches it.
 probe() {
+	need grep
 	grep -F " ${1%% *}" /proc/self/mountinfo | while read -r _ _ _ _ point _; do
 		case $point in *\\*) point=$(printf %b "$point") ;; esac
 		case $point in "$1"$2) ;; "$1"/*) printf '%s\n' "$point" && [ -e "$point" ] ;; esac
@@ -109,8 +117,9 @@ probe() {
 # candidates TEXT FIND-TESTS prints the files here that may hold a text, and what could not be read.
 # A large file is named unread, so that it is not read twice.
 candidates() {
+	need find grep
 	text=$1 && shift
-	find . "$@" -type f \( -name '*.gz' -o -size +32768k \) -print -o -type f -exec grep -liF -e "$text" {} + 2>&1
+	find . "$@" -type f \( -name '*.gz' -o -name '*.xz' -o -name '*.bz2' -o -name '*.zst' -o -size +32768k \) -print -o -type f -exec grep -liF -e "$text" {} + 2>&1
 	true
 }
 
@@ -120,7 +129,7 @@ matches() {
 	[ $? -le 1 ]
 }
 
-has() { sum=$(sha256sum <"$1") && [ "${sum%% *}" = "$2" ]; }
+has() { need sha256sum && sum=$(sha256sum <"$1") && [ "${sum%% *}" = "$2" ]; }
 
 # stage TEMPORARY SHA256 writes the output of the function content to a new, private file, open as $NEW.
 stage() {
@@ -149,6 +158,7 @@ overwrite() {
 # mounted PATH tells whether the file is mounted alone, as into a container. It sets $way to how it must be written.
 # A mount names its source within a file system or subvolume, so one of the same name may be this file too.
 mounted() {
+	need sed cat grep
 	escaped=$(printf %s "$1" | sed 's/\\/\\134/g; s/ /\\040/g; s/	/\\011/g')
 	way=$(cat /proc/[0-9]*/mountinfo 2>/dev/null | grep -F -e "/${escaped##*/} " -e "/${escaped##*/}//deleted " | {
 		found=rename
@@ -258,8 +268,6 @@ number() {
 }
 
 programs() {
-	for program in stat readlink dd find grep sed head tail wc cat gzip sha256sum cp ln mv rm mkdir chown chmod; do
-		command -v $program >/dev/null || { echo "$program is not installed" >&2 && exit 1; }
-	done
+	need stat readlink dd find grep sed head tail wc cat gzip sha256sum cp ln mv rm mkdir chown chmod
 	[ -e /proc/self/cwd ] || { echo '/proc is not mounted' >&2 && exit 1; }
 }

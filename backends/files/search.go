@@ -99,7 +99,7 @@ func (c *Client) candidates(ctx context.Context, dir, contains string) (names []
 		}
 	}
 	out, err := c.output(ctx, dir, call("enter", dir), call("candidates", args...))
-	var packed, complaints []string
+	var packed, unreadable, complaints []string
 	for line := range strings.Lines(string(out)) {
 		switch line = strings.TrimSuffix(line, "\n"); {
 		case strings.HasPrefix(line, "find: "), strings.HasPrefix(line, "grep: "):
@@ -107,12 +107,17 @@ func (c *Client) candidates(ctx context.Context, dir, contains string) (names []
 		case !strings.HasPrefix(line, "./"): // the rest of a name with a line break
 		case path.Ext(line) == ".gz":
 			packed = append(packed, path.Join(dir, line))
+		case matchesAny(path.Base(line), "*.xz *.bz2 *.zst"):
+			unreadable = append(unreadable, path.Join(dir, line))
 		default:
 			names = append(names, line)
 		}
 	}
 	if len(packed) > 0 {
 		skipped = append(skipped, schema.Skipped{Source: schema.Count(len(packed), ".gz file"), Reason: "They are searched only when path names one, such as " + slices.Min(packed)})
+	}
+	if len(unreadable) > 0 {
+		skipped = append(skipped, schema.Skipped{Source: schema.Count(len(unreadable), "compressed file"), Reason: "labhand unpacks only .gz, and so not " + slices.Min(unreadable)})
 	}
 	if len(complaints) > 0 {
 		skipped = append(skipped, schema.Skipped{Source: schema.Count(len(complaints), "place") + " below " + dir, Reason: "They can't be read, as in: " + slices.Min(complaints)})

@@ -59,7 +59,7 @@ func (h *Host) newestInBorg(ctx context.Context, repository string) (Backup, err
 }
 
 // listFiles prints the time, and then each file after a mark that no path can hold. OpenWrt has no stat.
-const listFiles = `date +%s; top=$1; shift
+const listFiles = `date +%s || exit; top=$1; shift
 command -v stat >/dev/null && exec find -H "$top" "$@" -type f -exec stat -L -c '//%Y %s %n' {} +
 exec find -H "$top" "$@" -type f -exec sh -fc 'for f; do set -- $(ls -Lln "$f"); printf "//%s %s %s\n" "$(date -r "$f" +%s)" "$5" "$f"; done' sh {} +`
 
@@ -67,7 +67,7 @@ func (h *Host) newest(ctx context.Context, top, what string, tests ...string) (b
 	top = path.Clean(top)
 	out, err := machine.Output(ctx, h.machine, append([]string{"sh", "-c", listFiles, "sh", top}, tests...)...)
 	exit, exited := errors.AsType[*machine.ExitError](err)
-	if err != nil && !exited {
+	if err != nil && (!exited || len(out) == 0) {
 		return b, err
 	}
 	records := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n//")

@@ -72,7 +72,8 @@ func (h *Host) socketHolders(ctx context.Context) (holders map[string]int, seesA
 	links, err := h.machine.ReadLinks(ctx, "/proc/*/fd/*")
 	holders = map[string]int{}
 	for _, link := range links {
-		pid, notPID := strconv.Atoi(strings.Split(link.Path, "/")[2])
+		number, _, _ := strings.Cut(strings.TrimPrefix(link.Path, "/proc/"), "/")
+		pid, notPID := strconv.Atoi(number)
 		if notPID != nil || link.Err != nil {
 			continue
 		}

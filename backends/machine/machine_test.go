@@ -27,7 +27,7 @@ cp /root/key.pub /etc/ssh/authorized_keys
 useradd -m -G docker ann; useradd -m sue; useradd -m -G docker -s /bin/bash bob; useradd -m nell
 echo 'sue ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/sue
 mkdir /busybox; for p in sh cat head stat xargs env setsid; do ln -s /usr/bin/busybox /busybox/$p; done
-printf 'echo welcome; printf "no newline"; PATH=/busybox:$PATH\n' >/home/bob/.bashrc
+printf 'echo welcome; printf "no newline"; neofetch; printf "nor here" >&2; export SYSTEMD_COLORS=1; PATH=/busybox:$PATH\n' >/home/bob/.bashrc
 useradd -m -G docker -s /bin/bash min; mkdir /few; for p in sh cat readlink; do ln -s /usr/bin/busybox /few/$p; done
 ln -s /usr/bin/{bash,printf,sleep,setsid} /few; echo PATH=/few >/home/min/.bashrc
 printf 'AuthorizedKeysFile /etc/ssh/authorized_keys\nPerSourcePenalties no\nMatch User bob\nDisableForwarding yes\n' >>/etc/ssh/sshd_config
@@ -83,7 +83,7 @@ func arguments(t *testing.T, m machine.Machine) {
 		t.Error("an argument ran as a command")
 	}
 	var env strings.Builder
-	err = m.Run(t.Context(), machine.Command{Argv: []string{"sh", "-c", `cat; echo "$A $LC_ALL $PWD"`}, Env: []string{"A=b c"}, Stdout: &env})
+	err = m.Run(t.Context(), machine.Command{Argv: []string{"sh", "-c", `cat; echo "$A $LC_ALL $PWD$SYSTEMD_COLORS"`}, Env: []string{"A=b c"}, Stdout: &env})
 	if err != nil || env.String() != "b c C /\n" {
 		t.Errorf("with no stdin and an environment: %q, %v", env.String(), err)
 	}

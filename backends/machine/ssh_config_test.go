@@ -62,6 +62,8 @@ func sshConfigs(t *testing.T) {
 
 		{name: "certificates of the user and the host", config: certified + "IdentityFile ~/signed"},
 		{name: "CertificateFile", config: certified + "IdentityFile ~/bare\nCertificateFile ~/elsewhere.pub"},
+		{name: "a user certificate that has expired", config: certified + "IdentityFile ~/stale", fails: "certificate expired",
+			before: "cd /root; cp signed stale; cp signed.pub stale.pub; ssh-keygen -q -s ca -I ann -n ann -V -2d:-1d stale.pub"},
 		{name: "a certificate in the agent", config: certified + "IdentityAgent ~/certified"},
 		{name: "a host certificate for its HostKeyAlias", config: certified + "IdentityFile ~/signed\nHostKeyAlias nas.example"},
 		{name: "a host certificate for another name", config: certified + "IdentityFile ~/signed\nHostKeyAlias other.example", fails: "host key is refused.*principal"},
@@ -77,6 +79,7 @@ func sshConfigs(t *testing.T) {
 		{name: "Match on the final name", config: "Match final host 127.0.0.1\n" + key},
 		{name: "RemoteCommand", config: key + "RemoteCommand whoami\nRequestTTY force"},
 		{name: "a chain of jump hosts", config: key + "Host nas\nProxyJump nell@first,ssh://sue@second:22\nHost second\nHostName 127.0.0.2\nProxyJump 127.0.0.9:2299"},
+		{name: "a jump host by its address", config: key + "Host nas\nProxyJump nell@127.0.0.1:22"},
 		{name: "a jump host that is down", config: key + "Host nas\nProxyJump first:1", fails: "127.0.0.1:1: connection refused"},
 		{name: "ProxyCommand", config: key + "Host nas\nHostName hidden.invalid\nHostKeyAlias alias\nProxyCommand ssh -o BatchMode=yes -W 127.0.0.1:%p %r@first"},
 		{name: "a ProxyCommand that fails", config: key + "ProxyCommand sh -c 'echo log in first >&2; exit 3'", fails: "ProxyCommand ended with exit status 3: log in first"},

@@ -46,6 +46,8 @@ func parseDestination(text string) (destination, error) {
 	if strings.Contains(d.user, ":") {
 		return d, errors.New("holds a password; labhand logs in only with a key")
 	}
+	// ssh -G puts brackets round any address of a ProxyJump, and a URL has them only for IPv6.
+	rest = regexp.MustCompile(`^\[([\d.]+)\]`).ReplaceAllString(rest, "$1")
 	if _, err := netip.ParseAddr(rest); err == nil {
 		d.host = rest
 	} else if u, err := url.Parse("ssh://" + rest); err == nil && u.Host == rest {

@@ -130,8 +130,7 @@ func (m *sshMachine) each(ctx context.Context, mark, script string, patterns []s
 	script = fmt.Sprintf(untilClosed, fmt.Sprintf("M=%s MAX=%d; set -- %s\n%s\n%s", mark, MaxFileBytes, strings.Join(words, " "), programTests, script))
 	err := m.run(ctx, Command{Argv: []string{"sh"}, Stdout: stdout, Stderr: stderr}, "", script)
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == 127 {
-		said := strings.TrimSpace(exit.Stderr) // a login script may have spoken first
-		return nil, nil, fmt.Errorf("%s is %w", said[strings.LastIndexByte(said, '\n')+1:], ErrNoProgram)
+		return nil, nil, fmt.Errorf("%s is %w", strings.TrimSpace(exit.Stderr), ErrNoProgram)
 	} else if err != nil {
 		return nil, nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -22,6 +23,8 @@ import (
 type keyring struct {
 	agent      net.Conn
 	agentFirst bool
+	// expired is when a certificate that was offered ran out, if one has.
+	expired time.Time
 }
 
 func (k *keyring) close() {
@@ -88,13 +91,16 @@ func (k *keyring) load(ctx context.Context, d destination) ([]ssh.Signer, error)
 	// Each offer counts against the server's MaxAuthTries.
 	var distinct []ssh.Signer
 	for _, signer := range signers {
+		if c, ok := signer.PublicKey().(*ssh.Certificate); ok && c.ValidBefore < uint64(time.Now().Unix()) {
+			k.expired = time.Unix(int64(c.ValidBefore), 0)
+		}
 		if holding(distinct, signer.PublicKey()) == nil {
 			distinct = append(distinct, signer)
 		}
 	}
 	if len(distinct) == 0 {
 		return nil, schema.Errorf(schema.Unavailable, "ssh %s: there is no key to log in with: %s", d.address(), why.Error()).
-			Hint("The operator has to set the host's key to a private key without a passphrase, or add it to the SSH agent")
+			Hint("The operator has to set key, for this host in labhand's config, to a private key without a passphrase, or add one to the SSH agent")
 	}
 	return distinct, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -90,7 +91,10 @@ func (d destination) handshake(ctx context.Context, conn net.Conn, keys keyring)
 		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no %s algorithm is in common; it offers %s", d.address(), mismatch.What, schema.Cut(strings.Join(mismatch.RequestedAlgorithms, ","), 300)).
 			Hint("An old one has to be allowed for this Host in ~/.ssh/config, as with HostKeyAlgorithms +ssh-rsa")
 	case strings.Contains(text, "Too many authentication failures"):
-		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %w", d.address(), errTooManyKeys).Hint("The operator has to set the host's key, so that no other is offered")
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %w", d.address(), errTooManyKeys).Hint("The operator has to set key for this host in labhand's config, so that no other is offered")
+	case strings.Contains(text, "unable to authenticate") && !keys.expired.IsZero():
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no key was accepted for %s, and a certificate expired at %s", d.address(), d.user, keys.expired.UTC().Format(time.RFC3339)).
+			Hint("The operator has to renew it")
 	case strings.Contains(text, "unable to authenticate"):
 		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no key was accepted for %s", d.address(), d.user).
 			Hint("The operator has to add the public key to that account's ~/.ssh/authorized_keys")

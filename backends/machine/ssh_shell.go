@@ -16,8 +16,9 @@ import (
 	"labhand/schema"
 )
 
-// prelude gives a script the environment that Local gives a program.
-const prelude = `cd /; export LC_ALL=C PATH="$PATH:/usr/local/bin:/usr/sbin:/sbin"`
+// prelude gives a script the environment that Local gives a program, without the variables of a login script that change what programs print.
+const prelude = `cd /; export LC_ALL=C PATH="$PATH:/usr/local/bin:/usr/sbin:/sbin"
+unset SYSTEMD_COLORS SYSTEMD_LOG_LEVEL GREP_OPTIONS BLOCK_SIZE DU_BLOCK_SIZE DF_BLOCK_SIZE QUOTING_STYLE CDPATH`
 
 // shell is a script that runs on the host.
 type shell struct {
@@ -41,7 +42,8 @@ func (m *sshMachine) start(ctx context.Context, places chan struct{}, check, scr
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	s, err := open(ctx, m, func(client *ssh.Client) (*shell, error) { return openShell(client, stderr) })
+	mark, errMark := rand.Text(), rand.Text()
+	s, err := open(ctx, m, func(client *ssh.Client) (*shell, error) { return openShell(client, stderr, errMark) })
 	if err != nil {
 		<-places
 		if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused {
@@ -52,14 +54,14 @@ func (m *sshMachine) start(ctx context.Context, places chan struct{}, check, scr
 	go func() { <-s.ended; <-places }()
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
 
-	command, mark := "sh", rand.Text()
+	command := "sh"
 	if m.config.Sudo {
 		command = "sudo -n sh"
 	}
 	// A failure of either shows as the end of the output.
 	_, _ = s.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{command}))
-	_, _ = fmt.Fprintf(s, "{ %s\nstop() { echo %s \"$1\"; exit; }\n%s\necho %[2]s\n%[4]s\nexit; }\n", prelude, mark, check, script)
-	// What a login script prints comes before the mark.
+	_, _ = fmt.Fprintf(s, "{ %s\nstop() { echo %s \"$1\"; exit; }\n%s\necho %s >&2; echo %[2]s\n%[5]s\nexit; }\n", prelude, mark, check, errMark, script)
+	// What a login script prints comes before the marks.
 	for {
 		line, err := s.stdout.ReadString('\n')
 		switch _, verdict, marked := strings.Cut(line, mark); {
@@ -79,7 +81,7 @@ type checkError string
 
 func (e checkError) Error() string { return string(e) }
 
-func openShell(client *ssh.Client, stderr io.Writer) (*shell, error) {
+func openShell(client *ssh.Client, stderr io.Writer, errMark string) (*shell, error) {
 	channel, requests, err := client.OpenChannel("session", nil)
 	if err != nil {
 		return nil, err
@@ -89,7 +91,7 @@ func openShell(client *ssh.Client, stderr io.Writer) (*shell, error) {
 		defer close(s.ended)
 		var copying sync.WaitGroup
 		defer copying.Wait()
-		copying.Go(func() { _, _ = io.Copy(io.MultiWriter(&s.stderr, stderr), channel.Stderr()) })
+		copying.Go(func() { s.copyStderr(stderr, errMark) })
 		for request := range requests {
 			var exit struct{ Status uint32 }
 			if request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil && s.status == nil {
@@ -100,6 +102,22 @@ func openShell(client *ssh.Client, stderr io.Writer) (*shell, error) {
 		}
 	}()
 	return s, nil
+}
+
+// copyStderr keeps what comes before the mark only if the mark never comes, when it tells why.
+func (s *shell) copyStderr(to io.Writer, mark string) {
+	lines := bufio.NewReader(s.Stderr())
+	for {
+		line, err := lines.ReadString('\n')
+		if strings.HasSuffix(line, mark+"\n") {
+			s.stderr = tail{}
+			_, _ = io.Copy(io.MultiWriter(&s.stderr, to), lines)
+			return
+		}
+		if _, _ = s.stderr.Write([]byte(line)); err != nil {
+			return
+		}
+	}
 }
 
 func (m *sshMachine) notStarted(ctx context.Context, s *shell) error {

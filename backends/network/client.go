@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -90,6 +91,9 @@ func Why(err error) string {
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return "the server closed the connection"
+	}
+	if strings.HasSuffix(err.Error(), "remote error: tls: handshake failure") {
+		return err.Error() + "; the server may want a client certificate, or share no cipher or key type with labhand and still work for others"
 	}
 	return err.Error()
 }

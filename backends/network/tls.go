@@ -93,7 +93,9 @@ func judge(chain []*x509.Certificate, name string) *Certificate {
 			faults = append(faults, distrust(leaf, err))
 		}
 	}
-	if leaf.VerifyHostname(name) != nil {
+	if len(certificate.Names) == 0 && strings.EqualFold(leaf.Subject.CommonName, name) {
+		faults = append(faults, "it has "+name+" only as its CN, and browsers need a subjectAltName")
+	} else if leaf.VerifyHostname(name) != nil {
 		faults = append(faults, "not issued for "+name)
 	}
 	certificate.Expires, certificate.Fault = firstToEnd(chain).NotAfter, strings.Join(faults, ", ")

@@ -33,7 +33,7 @@ func (p Privilege) What() string {
 
 // Mend says how to grant the privilege.
 func (p Privilege) Mend() string {
-	return "The operator has to allow it " + string(p) + " with a polkit rule in /etc/polkit-1/rules.d"
+	return "The operator has to allow it " + string(p) + " with a polkit rule in /etc/polkit-1/rules.d, such as labhand's 50-labhand.rules"
 }
 
 // May reports whether the account has a privilege for every unit. Without polkit only root has.

@@ -56,7 +56,7 @@ func clients() []client {
 		{"home-assistant", "Settings, Devices & services, Add integration, Model Context Protocol", nil, func(_, url string) string {
 			// It gives up after 30 s.
 			return "URL: " + url + map[bool]string{true: "&", false: "?"}[strings.Contains(url, "?")] + "wait=25s\n" +
-				"It can't send a token, so it signs in: set http.oauth to true, and http.public_url to that address."
+				"Home Assistant can't send a token, so it uses OAuth: set http.oauth to true, and http.public_url to that address."
 		}},
 		{"lm-studio", "~/.lmstudio/mcp.json", usual, func(_, url string) string { return snippet("mcpServers", remote("", "url", url, "<%s>")) }},
 		{"n8n", "an MCP Client Tool node", nil, func(_, url string) string {

@@ -24,7 +24,7 @@ const firstRules = `
 # Reads run at once and changes wait for your approval, unless a rule says otherwise.
 # rules:
 #   - {tool: docker_restart, action: auto, max: 3/1h}
-#   - {tool: [docker_stop, docker_stack_stop, docker_remove], target: "pihole*", action: deny, message: DNS must stay up.}
+#   - {tool: [docker_stop, docker_stack_stop, docker_remove], target: "*pihole*", action: deny, message: DNS must stay up.}
 `
 
 const proposedExtras = `

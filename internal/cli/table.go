@@ -46,15 +46,21 @@ func writeResult(out io.Writer, result jsontree.Value) {
 		for _, key := range []string{"items", "total", "omitted", "next_offset", "more", "cursor"} {
 			rest = rest.With(key, jsontree.Value{})
 		}
-		writeItems(out, items.Items, result.Get("total").Text)
-		if len(rest.Members)+len(notes) > 0 {
-			fmt.Fprintln(out)
+		if len(items.Items) > 0 || !slices.ContainsFunc(rest.Members, hasRows) {
+			writeItems(out, items.Items, result.Get("total").Text)
+			if len(rest.Members)+len(notes) > 0 {
+				fmt.Fprintln(out)
+			}
 		}
 	}
 	writeFields(out, rest)
 	for _, note := range notes {
 		fmt.Fprintln(out, note)
 	}
+}
+
+func hasRows(m jsontree.Member) bool {
+	return len(m.Value.Items) > 0 && m.Value.Items[0].Kind == jsontree.Object
 }
 
 func writeItems(out io.Writer, items []jsontree.Value, total string) {
@@ -72,8 +78,8 @@ func writeFields(out io.Writer, object jsontree.Value) {
 	var lines [][]string
 	var blocks []jsontree.Member
 	for _, m := range object.Members {
-		manyLines := m.Value.Kind == jsontree.String && strings.Contains(strings.TrimSpace(m.Value.Text), "\n")
-		if manyLines || len(m.Value.Items) > 0 && (m.Value.Items[0].Kind == jsontree.Object || len(cell(m.Value)) > 100) {
+		manyLines := m.Value.Kind == jsontree.String && strings.Contains(m.Value.Text, "\n")
+		if manyLines || hasRows(m) || len(m.Value.Items) > 0 && len(cell(m.Value)) > 100 {
 			blocks = append(blocks, m)
 		} else {
 			lines = append(lines, []string{schema.Printable(m.Key) + ":", cell(m.Value)})

@@ -9,8 +9,10 @@ import (
 
 func TestAResultReadsAsATableThatSaysWhatIsMissing(t *testing.T) {
 	for result, want := range map[string]string{
-		`{"total": 0, "items": []}`: "Nothing found.\n",
-		`{"total": 3, "items": []}`: "Nothing at this offset; the list has 3.\n",
+		`{"total": 0, "items": []}`:                              "Nothing found.\n",
+		`{"total": 0, "items": [], "deleted": [{"path": "/a"}]}`: "deleted:\n  PATH\n  /a\n",
+		`{"stdout": "4\t/etc\n"}`:                                "stdout:\n  4    /etc\n",
+		`{"total": 3, "items": []}`:                              "Nothing at this offset; the list has 3.\n",
 		`{"total": 0, "items": [], "skipped": [{"source": "nas", "reason": "it is down."}]}`: "Nothing found.\n\nNot checked: nas: it is down.\n",
 		`{"total": 5, "omitted": 3, "next_offset": 2, "items": [{"name": "a", "up": true}, {"name": "b", "code": 0, "up": false}]}`: "NAME  CODE  UP\n" +
 			"a     -     true\nb     0     false\n\n3 more of 5. Go on with offset=2\n",

@@ -107,7 +107,7 @@ func Gather(ctx context.Context, topic schema.Topic, question schema.Question) *
 		// Not every module has a history, and the timeline still has labhand's own changes.
 		g.Note("", "every module", "none that is configured and in this caller's profile keeps a history.")
 	} else if len(sources) == 0 {
-		g.Note("", "every module", "none that is configured is in this caller's profile.")
+		g.Note("", "every module", "the config names no host, cluster or server that this caller's profile covers.")
 		g.broken = true
 	}
 	return g

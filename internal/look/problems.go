@@ -79,7 +79,7 @@ func (g *Gathered) silent(ctx context.Context, f failure, others []Problem) (Pro
 	case site.Param == "" || !scope.Allows(f.Provider.Tool, site.Name, site.Name):
 		return Problem{}, false
 	case !answers(func(Finding) bool { return true }):
-		p.Facts, p.Aspect = "can't be reached: "+reason, "reach"
+		p.Facts, p.Aspect = "can't be reached: "+strings.Replace(reason, " can't be reached: ", ": ", 1), "reach"
 	case schema.Is(f.err, schema.Timeout) && !answers(func(other Finding) bool { return other.Provider.Module == module }) &&
 		!slices.ContainsFunc(others, func(other Problem) bool { return other.Target == site.Name && other.Name == module.Name+".service" }):
 		p.Facts, p.Aspect = module.Name+" hangs, while the "+site.Param+" answers", module.Name

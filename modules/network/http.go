@@ -73,7 +73,7 @@ func checkURL(ctx context.Context, r reader, in httpInput) (fetched, error) {
 		result.FailedPhase, result.Error = last.FailedPhase, why(ctx, last.Err)
 	}
 	if schema.Is(last.Err, schema.Unavailable) {
-		result.Skipped = []schema.Skipped{{Source: "the web server", Reason: "DNS is not answering, so it may well be up."}}
+		result.Skipped = []schema.Skipped{{Source: "the web server", Reason: "DNS failed, so it may well be up."}}
 	}
 	result.Leads = urlLeads(ctx, last, result)
 	return result, nil

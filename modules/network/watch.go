@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// watchLimit ends a check while its silence can still be reported as a problem.
-	watchLimit = 6 * time.Second
+	// watchLimit ends a check while its silence can still be reported as a problem. Postfix may hold its greeting for 6 s.
+	watchLimit = 7 * time.Second
 	// A certificate is renewed with a third of its life left, so with less than this renewal has been
 	// failing. One that lives for hours or days is judged by the share, and any other by the time.
 	warningLeft, warningShare   = 14 * 24 * time.Hour, 6

@@ -75,6 +75,9 @@ func readLogs(ctx context.Context, r reader, in logsInput) (logLines, error) {
 		}
 		result.Skipped = append(result.Skipped, schema.Skip("the lines of the system and of other accounts", accessErr))
 	}
+	if u.LogsToFile {
+		result.Skipped = append(result.Skipped, schema.Skipped{Source: "what " + u.Name + " prints", Reason: "Its StandardOutput or StandardError is a file, and not the journal."})
+	}
 	if in.Priority != "" && in.Priority != "info" && !in.Kernel {
 		result.Note = "Services log their stdout and stderr at info, errors too. Leave priority out to see those."
 	}

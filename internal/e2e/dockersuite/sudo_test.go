@@ -34,4 +34,5 @@ func TestSudoOverSSHNeedsNoGroup(t *testing.T) {
 		agent.Call(t, "host_ports", `{"port": 5000}`).Want(t, `{"items": ["...", {"unit": "docker-registry.service"}], "skipped": null}`)
 		agent.Finish(t, "host_dir_sizes", `{"path": "/var/lib/docker"}`).Want(t, `{"items": ["...", {"name": "~containers"}], "skipped": null}`)
 	})
+	agent.Change(t, "docker_pull", `{"image": "localhost:5000/private:1"}`).Fails(t, ".*root has none for localhost:5000")
 }

@@ -26,6 +26,7 @@ func waysToTheCause(t *testing.T, lab *rig.Lab) {
 	setup := lab.Setup(rig.Host{Keys: "files: {read: [/etc, /var/log]}"})
 	overview := rig.Launch(t, setup).Call(t, "lab_overview", "")
 	agent := rig.Launch(t, setup, "--result-bytes", "2000")
+	agent.Call(t, "systemd_logs", `{"unit": "appended", "contains": "bad key"}`).Want(t, `{"items": [], "skipped": [{"source": "what appended.service prints"}]}`)
 	causes := map[string]string{
 		"redirected.service": "unknown parameter", "appended.service": "bad key", "named-log.service": "no licence", "typo.service": "http { servr",
 		"clash.service": "shop.service", "/mnt/deep": `"name":"core"`, "/mnt/held": "keeper.service", "/etc/cron.d/sync:2": `"text":"token expired"`,

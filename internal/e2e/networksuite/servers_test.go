@@ -86,6 +86,10 @@ func (w *world) searchList(t *testing.T) {
 		agent.Call(t, "dns_lookup", `{"name": `+args+`}`).Want(t, want)
 	}
 	agent.Call(t, "dns_lookup", `{"name": "printer"}`).Fails(t, "denied: a rule denies")
+
+	w.lab.Sh(t, "echo nameserver 127.0.0.53 >/run/resolv.test")
+	rig.Launch(t, rig.Setup{Lab: w.lab, Wrap: setup.Wrap, Config: "hosts: {}\nnetwork: {networks: {lan: 10.50.0.1/28}}"}).
+		Call(t, "http_check", `{"url": "files.lab"}`).Want(t, `{"failed_phase": "dns", "error": "~answered REFUSED"}`)
 }
 
 // The lab has no nss-mdns, so a getent stands in for it.
