@@ -88,14 +88,16 @@ func (c *Client) system() *net.Resolver { return &net.Resolver{PreferGo: true, D
 
 func (c *Client) askSystem(ctx context.Context, name string) ([]netip.Addr, error) {
 	addresses, err := c.system().LookupNetIP(ctx, "ip", name)
-	if err != nil && strings.HasSuffix(err.Error(), "server misbehaving") { // Go's words for both
-		return nil, schema.Errorf(schema.Unavailable, "the system's DNS answered REFUSED or SERVFAIL for %s", name)
-	} else if err != nil && !noSuchName(err) {
-		return nil, schema.Errorf(schema.Unavailable, "the system's DNS gave no answer: %w", err)
-	} else if err != nil { // mDNS may know what DNS does not
+	switch {
+	case err == nil:
+		return addresses, nil
+	case noSuchName(err): // mDNS may know what DNS does not
 		return machine.SystemAddresses(ctx, name), nil
+	case strings.HasSuffix(err.Error(), "server misbehaving"): // Go's words for both
+		return nil, schema.Errorf(schema.Unavailable, "the system's DNS answered REFUSED or SERVFAIL for %s", name)
+	default:
+		return nil, schema.Errorf(schema.Unavailable, "the system's DNS gave no answer: %w", err)
 	}
-	return addresses, nil
 }
 
 func noSuchName(err error) bool {
