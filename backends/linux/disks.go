@@ -48,11 +48,12 @@ func (h *Host) Disks(ctx context.Context) (Disks, error) {
 	d.Filesystems, d.Hidden = filesystems(b.text(mountinfoFile), b.text("/etc/fstab"))
 	md, mdUnread := mdArrays(b)
 	unseen := unseenArrays(b, d.Filesystems)
+	probed := slices.Clone(d.Filesystems) // so that the two below share nothing
 	err = schema.All(ctx,
 		func(ctx context.Context) error { return h.measureAll(ctx, d.Filesystems) },
 		func(ctx context.Context) error {
 			d.Unmounted = h.unmounted(ctx, b.text(mountinfoFile), b.text("/etc/fstab"))
-			h.findDead(ctx, b, d.Filesystems)
+			h.findDead(ctx, b, probed)
 			zfs, zfsUnread := h.zfsPools(ctx, b)
 			lvm, lvmUnread := h.lvmArrays(ctx, b)
 			d.Arrays, d.Unread = slices.Concat(md, zfs, btrfsArrays(b), lvm), slices.Concat(mdUnread, zfsUnread, lvmUnread, unseen)
@@ -60,6 +61,9 @@ func (h *Host) Disks(ctx context.Context) (Disks, error) {
 		})
 	if err != nil {
 		return Disks{}, err
+	}
+	for i, f := range probed {
+		d.Filesystems[i].Errors, d.Filesystems[i].Dead = f.Errors, f.Dead
 	}
 	return d, nil
 }

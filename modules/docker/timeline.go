@@ -28,6 +28,9 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 		if err == nil {
 			report.Events, err = lastDeaths(ctx, r, list, &h)
 		}
+		// A death or a container from before the first event shows that the engine has restarted since.
+		forgot := slices.ContainsFunc(report.Events, func(e schema.Event) bool { return e.Time.Before(h.oldest) }) ||
+			slices.ContainsFunc(list, func(c container.Summary) bool { return c.Created < h.oldest.Add(-eventLag).Unix() })
 		report.Events = schema.Where(report.Events, func(e schema.Event) bool { return window.Holds(e.Time) })
 		switch {
 		case schema.Is(err, schema.Denied) && refused == nil:
@@ -35,8 +38,7 @@ func findEvents(ctx context.Context, r reader, window schema.Window) (schema.Rep
 		case err != nil:
 			return report, err
 		case refused != nil:
-		// A container that is older than the first event shows that the engine has restarted since.
-		case h.full || !r.IsPodman() && slices.ContainsFunc(list, func(c container.Summary) bool { return c.Created < h.oldest.Add(-eventLag).Unix() }):
+		case h.full || forgot && !r.IsPodman():
 			report.Skipped = []schema.Skipped{{Source: "docker", Reason: "Before " + h.oldest.Format(time.RFC3339) + " only the last exit of stopped containers is known."}}
 		}
 	}
