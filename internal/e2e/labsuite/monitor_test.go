@@ -126,6 +126,7 @@ func TestWhatIsExpectedIsMissedInAPartOfAStackAndUnderAStoppedEngine(t *testing.
 	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: modules, Config: "expect: [wiki, web]"}))
 	agent.Call(t, "lab_overview", "").Want(t, `{"items": []}`)
 	lab.Sh(t, "docker stop wiki-db-1")
+	lab.Await(t, "docker ps --filter status=exited | grep wiki-db-1") // the engine's list follows a moment later
 	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "expected", "name": "wiki", "facts": "~is without wiki-db-1$"}]}`)
 	lab.Sh(t, "docker kill web; systemctl stop docker.socket docker")
 	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"severity": "critical", "name": "docker", "facts": "~not running.*wiki, web"}, {"name": "docker.service"}]}`)

@@ -163,11 +163,11 @@ func TestAReloadTakesEffectAndABadOneLeavesTheOldConfig(t *testing.T) {
 	agent.Call(t, "tally_ping", "").Fails(t, "denied")
 	reload("rules: [{tool: tally_ping, action: allow}]", "new.yaml:1: rules[0].action")
 	agent.Call(t, "tally_ping", "").Fails(t, "denied")
-	w.Do(t, "POST /api/check", w.agent, "").Want(t, 200, "The last reload failed.*new.yaml:1")
+	w.Do(t, "POST /api/check", w.agent, "").Want(t, 200, "The last reload failed.*new.yaml:1") // which calls each read
 	agent.Call(t, "made\nup", "").Fails(t, "not_found")
 	metrics := w.Do(t, "GET /metrics", w.agent, "")
 	for _, want := range []string{
-		`labhand_calls_total\{outcome="denied",tier="read",tool="tally_ping"\} 2`, `tool="unknown"\} 1`, "labhand_config_last_reload_successful 0", "labhand_requests_pending 0",
+		`labhand_calls_total\{outcome="denied",tier="read",tool="tally_ping"\} 3`, `tool="unknown"\} 1`, "labhand_config_last_reload_successful 0", "labhand_requests_pending 0",
 	} {
 		metrics.Want(t, 200, want)
 	}
