@@ -24,7 +24,7 @@ import (
 )
 
 // Parallel is how many requests one call may have under way at an engine.
-const Parallel = 16
+const Parallel = 8
 
 // Engine is one host's engine. It connects on first use, and again after a failure.
 type Engine struct {

@@ -8,13 +8,15 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
-	"labhand/backends/docker"
 	"labhand/schema"
 )
 
 // inspectedAtOnce is how many known containers one look inspects again. Few settings change without
 // a new container, so on a larger host they take turns.
 const inspectedAtOnce = 25
+
+// watchedAtOnce is lower than for a call: nobody waits for a look, all hosts have theirs at once, and each request holds a connection.
+const watchedAtOnce = 4
 
 // watcher remembers, for each host, how its containers were set up at the monitor's last look.
 type watcher struct{ hosts sync.Map }
@@ -42,7 +44,7 @@ func (w *watcher) survey(ctx context.Context, r reader) (schema.Report, error) {
 func samplesOf(ctx context.Context, r reader, all []container.Summary) []schema.Sample {
 	running := schema.Where(all, func(c container.Summary) bool { return c.State == container.StateRunning })
 	// One that stops meanwhile, or does not answer, has no figure for this look.
-	each, _ := schema.Map(ctx, docker.Parallel, running, func(ctx context.Context, c container.Summary) ([]schema.Sample, error) {
+	each, _ := schema.Map(ctx, watchedAtOnce, running, func(ctx context.Context, c container.Summary) ([]schema.Sample, error) {
 		stats, err := r.Sample(ctx, c.ID)
 		if err != nil || stats.Read.IsZero() {
 			return nil, err
@@ -69,7 +71,7 @@ func (w *watcher) facts(ctx context.Context, r reader, all []container.Summary) 
 		}
 	}
 	stacks := stacksOf(all)
-	fresh, errs := schema.Map(ctx, docker.Parallel, due, func(ctx context.Context, summary container.Summary) (schema.Fact, error) {
+	fresh, errs := schema.Map(ctx, watchedAtOnce, due, func(ctx context.Context, summary container.Summary) (schema.Fact, error) {
 		c, err := r.Inspect(ctx, summary.ID)
 		if err != nil || c.HostConfig.AutoRemove { // such jobs come and go by themselves
 			return schema.Fact{}, err

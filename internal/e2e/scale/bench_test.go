@@ -43,7 +43,9 @@ func BenchmarkScaleContainerLog(b *testing.B) {
 		return l
 	},
 		call("docker_logs", sized(newestLine), "docker_logs", "container=talker"),
-		call("docker_logs_contains", always(`{"items": [], "searched_back_to": "*"}`), "docker_logs", "container=talker", absent))
+		call("docker_logs_contains", func(n int) string {
+			return map[bool]string{true: `{"items": [], "more": false}`, false: `{"items": [], "searched_back_to": "*"}`}[n <= 100_000]
+		}, "docker_logs", "container=talker", absent))
 }
 
 func BenchmarkScaleJournal(b *testing.B) {
