@@ -52,8 +52,9 @@ func (s *Scanner) Next(spans []Span, entry string) []Span {
 }
 
 func (s *Scanner) hide(start, end int) {
-	if start < end {
-		s.spans = append(s.spans, Span{s.base + start, s.base + end})
+	// Two rules often find the same secret.
+	if span, n := (Span{s.base + start, s.base + end}), len(s.spans); start < end && (n == 0 || s.spans[n-1] != span) {
+		s.spans = append(s.spans, span)
 	}
 }
 

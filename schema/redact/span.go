@@ -17,7 +17,7 @@ type Span struct{ Start, End int }
 // its line numbers when they are hidden.
 func Merge(text string, spans []Span) []Span {
 	slices.SortFunc(spans, func(a, b Span) int { return a.Start - b.Start })
-	var merged []Span
+	merged := slices.Grow([]Span(nil), len(spans))
 	for i := 0; i < len(spans); {
 		start, end := spans[i].Start, spans[i].End
 		for i++; i < len(spans) && spans[i].Start <= end; i++ {
@@ -39,7 +39,7 @@ func Hide(text string, spans []Span) string {
 		return text
 	}
 	var out strings.Builder
-	out.Grow(len(text) + len(Mark))
+	out.Grow(len(text) + len(spans)*len(Mark))
 	at := 0
 	for _, s := range spans {
 		out.WriteString(text[at:s.Start])

@@ -23,13 +23,15 @@ func processorTime() time.Duration {
 }
 
 // fastest is the least processor time of several runs, so that other programs hardly count.
-func fastest(run func()) time.Duration {
-	least := time.Hour
-	for range 15 {
-		runtime.GC()
-		began := processorTime()
-		run()
-		least = min(least, processorTime()-began)
+func fastest(runs ...func()) []time.Duration {
+	least := slices.Repeat([]time.Duration{time.Hour}, len(runs))
+	for range 25 {
+		for i, run := range runs { // in turns, so that a busy moment falls on all alike
+			runtime.GC()
+			began := processorTime()
+			run()
+			least[i] = min(least[i], processorTime()-began)
+		}
 	}
 	return least
 }
@@ -61,7 +63,7 @@ func BenchmarkRedactOrdinaryLogs(b *testing.B) {
 	for _, known := range []int{10, 1000} {
 		b.Run(fmt.Sprint(known, "-known-secrets"), func(b *testing.B) {
 			clean := schema.Redactor{}.With(numberedSecrets(known)...).Log()
-			rate := float64(size) / 1e6 / fastest(func() { schema.Each(lines, clean) }).Seconds()
+			rate := float64(size) / 1e6 / fastest(func() { schema.Each(lines, clean) })[0].Seconds()
 			if b.ReportMetric(rate, "MB/s"); rate < 20 {
 				b.Errorf("%.1f MB/s is less than 20", rate)
 			}
@@ -108,13 +110,13 @@ func BenchmarkRedactHostile(b *testing.B) {
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		b.Run(name, func(b *testing.B) {
 			// The small input runs ten times, so that both are timed over the same span.
-			small := shapes[name](2000)
-			one := fastest(func() {
+			small, large := shapes[name](2000), shapes[name](20_000)
+			least := fastest(large, func() {
 				for range 10 {
 					small()
 				}
-			}) / 10
-			ten := fastest(shapes[name](20_000))
+			})
+			ten, one := least[0], least[1]/10
 			b.ReportMetric(ten.Seconds()*1000, "ms")
 			if b.ReportMetric(float64(ten)/float64(one), "x-for-10x"); ten > 12*one {
 				b.Errorf("ten times the input costs %s, against %s", ten, one)
