@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,7 +12,7 @@ import (
 // counting returns a labhand that counts the statements it runs, and the environment in which the counts reach a directory.
 func counting(tb testing.TB, setup Setup, into string) (program string, env []string) {
 	tb.Helper()
-	program = Build(tb, ".", "-cover")
+	program = Build(tb, cmp.Or(setup.Main, "."), "-cover")
 	if setup.Lab == nil {
 		return program, append(slices.Clone(setup.Env), "GOCOVERDIR="+into)
 	}
@@ -23,5 +24,5 @@ func counting(tb testing.TB, setup Setup, into string) (program string, env []st
 		must(tb, exec.Command("find", dir, "-name", "cov[cm]*", "-exec", "cp", "-n", "-t", into, "{}", "+").Run())
 	})
 	inside := "/share/" + filepath.Base(dir)
-	return inside + "/labhand", append(slices.Clone(setup.Env), "GOCOVERDIR="+inside)
+	return inside + "/" + filepath.Base(program), append(slices.Clone(setup.Env), "GOCOVERDIR="+inside)
 }

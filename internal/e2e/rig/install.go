@@ -72,7 +72,7 @@ func New(tb testing.TB, setup Setup) *Labhand {
 		must(tb, err)
 		l.Inside = "/share/" + filepath.Base(l.Dir)
 	}
-	if into := os.Getenv("LABHAND_COVER"); into != "" && setup.Main == "" {
+	if into := os.Getenv("LABHAND_COVER"); into != "" {
 		program, setup.Env = counting(tb, setup, into)
 	}
 	must(tb, os.Mkdir(filepath.Join(l.Dir, "mcp-servers.d"), 0o755))
