@@ -112,8 +112,7 @@ func (w *world) cases() []contract.Case {
 			},
 			After: func(t *testing.T) {
 				w.lab.Await(t, "systemctl list-jobs | grep reboot.target")
-				_, _ = w.lab.Try("touch /run/release") // the host may end under it
-				rig.Eventually(t, "the host has gone down", func() bool { _, err := w.lab.Try("true"); return err != nil })
+				w.lab.EndWith(t, "touch /run/release")
 			}},
 	}
 }

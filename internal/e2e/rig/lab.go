@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -121,6 +122,22 @@ func (l *Lab) Await(tb testing.TB, script string) {
 		_, err := l.Try(script)
 		return err == nil
 	})
+}
+
+// EndWith runs a script that makes the host shut down, and waits until it has.
+func (l *Lab) EndWith(tb testing.TB, script string) {
+	tb.Helper()
+	pid, err := os.ReadFile(filepath.Join(l.dir, "run", "unshare.pid"))
+	must(tb, err)
+	cmd := l.Command("sh", "-c", script)
+	must(tb, cmd.Start())
+	Eventually(tb, "the host has gone down", func() bool {
+		// A shutdown stops every process for a moment. nsenter then stops with its child, and would never go on.
+		_ = exec.Command("pkill", "-CONT", "-x", "-P", strconv.Itoa(os.Getpid()), "nsenter").Run()
+		running, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/cmdline")
+		return len(running) == 0
+	})
+	_ = cmd.Wait() // the host may have ended under it
 }
 
 // Plant plants faults, by the names that scripts/lab-faults knows.
