@@ -105,7 +105,7 @@ func (l *listener) decide(ctx context.Context, bot Bot, id string, buttons incom
 
 func outcomeOf(reply gate.Reply, approver string) string {
 	if reply.Err != nil {
-		return "was approved by " + approver + ", but did not succeed: " + schema.Printable(schema.AsError(reply.Err).Reason())
+		return "was approved by " + approver + ", and ended as " + schema.Printable(reply.Err.Error())
 	}
 	return "was approved by " + approver + ", and is done."
 }
