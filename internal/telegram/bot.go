@@ -76,20 +76,15 @@ func (b Bot) call(ctx context.Context, method string, params, result any) error 
 	return schema.Errorf(code, "it answered %d %s", response.StatusCode, schema.Cut(reply.Description, 200))
 }
 
-// send returns the id of its message.
-func (b Bot) send(ctx context.Context, text string, m *markup) (int, error) {
+// send reads the message that was made into sent, unless that is nil.
+func (b Bot) send(ctx context.Context, text string, m *markup, sent any) error {
 	message := outgoing{Chat: b.Channel.Chat, Text: schema.Cut(text, maxText), Markup: m}
 	message.Preview.Disabled = true // or Telegram would fetch any address in a log line
-	var sent incoming
-	err := b.call(ctx, "sendMessage", message, &sent)
-	return sent.ID, err
+	return b.call(ctx, "sendMessage", message, sent)
 }
 
 // Send sends plain text.
-func (b Bot) Send(ctx context.Context, text string) error {
-	_, err := b.send(ctx, text, nil)
-	return err
-}
+func (b Bot) Send(ctx context.Context, text string) error { return b.send(ctx, text, nil, nil) }
 
 // Offer sends a request with its buttons, and reports whether it has tried to. It does so only if a
 // service takes the taps, and if the message shows all that an approver has to see, with no secret in it.
@@ -103,8 +98,7 @@ func (b Bot) Offer(ctx context.Context, g *gate.Gate, title string, redacted sta
 	if !gate.Fits(text) || shown != g.List(whole).Text() {
 		return false, nil
 	}
-	_, err = b.send(ctx, text, &markup{Keyboard: [][]button{{{"Approve", approve + " " + redacted.ID}, {"Deny", deny + " " + redacted.ID}}}})
-	return true, err
+	return true, b.send(ctx, text, &markup{Keyboard: [][]button{{{"Approve", approve + " " + redacted.ID}, {"Deny", deny + " " + redacted.ID}}}}, nil)
 }
 
 // TapFault says why the service that polls for this bot can't read its taps, if that is so.

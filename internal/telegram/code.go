@@ -23,9 +23,10 @@ type prompt struct {
 }
 
 func (l *listener) askForCode(ctx context.Context, bot Bot, p prompt, text string) {
-	sent, err := bot.send(ctx, "Request "+p.request+" "+text, &markup{ForceReply: true})
+	var sent incoming
+	err := bot.send(ctx, "Request "+p.request+" "+text, &markup{ForceReply: true}, &sent)
 	if warn(err); err == nil {
-		p.message, p.until = messageRef{p.buttons.Chat.ID, sent}, time.Now().Add(codeFor)
+		p.message, p.until = messageRef{p.buttons.Chat.ID, sent.ID}, time.Now().Add(codeFor)
 		l.prompts = append(l.prompts, p)
 	}
 }
