@@ -51,7 +51,10 @@ func writeReadable(dir string, files ...gateway.File) error {
 		}
 	}
 	for _, file := range files {
-		if err := cmp.Or(writeNew(file.Path, file.Text), os.Chmod(file.Path, 0o644)); err != nil {
+		if err := writeNew(file.Path, file.Text); err != nil {
+			return err
+		}
+		if err := os.Chmod(file.Path, 0o644); err != nil {
 			return err
 		}
 	}
