@@ -47,7 +47,9 @@ func parseDestination(text string) (destination, error) {
 		return d, errors.New("holds a password; labhand logs in only with a key")
 	}
 	// ssh -G puts brackets round any address of a ProxyJump, and a URL has them only for IPv6.
-	rest = regexp.MustCompile(`^\[([\d.]+)\]`).ReplaceAllString(rest, "$1")
+	if strings.HasPrefix(rest, "[") { // start-up parses each host's destination, and needs no pattern for it
+		rest = regexp.MustCompile(`^\[([\d.]+)\]`).ReplaceAllString(rest, "$1")
+	}
 	if _, err := netip.ParseAddr(rest); err == nil {
 		d.host = rest
 	} else if u, err := url.Parse("ssh://" + rest); err == nil && u.Host == rest {
