@@ -11,7 +11,6 @@ import (
 	"labhand/internal/gate/gatetest"
 	"labhand/internal/lab"
 	"labhand/schema"
-	"labhand/schema/jsontree"
 )
 
 // hosts has a host for each report, which is its answer to every question. One with none is down.
@@ -38,11 +37,7 @@ func call(t *testing.T, yaml, tool, arguments string, reports ...*schema.Report)
 		t.Fatal(err)
 	}
 	reply := view.Call(t.Context(), gate.Call{Caller: "ann", Tool: tool, Arguments: []byte(arguments)})
-	if reply.Err != nil {
-		return rig.Reply{Text: reply.Err.Error(), IsError: true}
-	}
-	tree, _ := jsontree.Parse(reply.Result)
-	return rig.Reply{Text: string(reply.Result), JSON: tree}
+	return rig.ReplyOf(reply.Result, reply.Err)
 }
 
 func TestTheOverviewPutsTheWorstOfAllHostsFirst(t *testing.T) {

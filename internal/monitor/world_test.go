@@ -22,7 +22,6 @@ import (
 	"labhand/internal/monitor"
 	"labhand/internal/notify"
 	"labhand/schema"
-	"labhand/schema/jsontree"
 )
 
 // host is a backend whose containers, disk and reachability a test sets.
@@ -201,9 +200,5 @@ func (w *world) call(config, tool, arguments string, profiles ...string) rig.Rep
 		w.Fatal(err)
 	}
 	reply := view.Call(w.Context(), gate.Call{Caller: "ann", Tool: tool, Arguments: []byte(arguments)})
-	if reply.Err != nil {
-		return rig.Reply{Text: reply.Err.Error(), IsError: true}
-	}
-	tree, _ := jsontree.Parse(reply.Result)
-	return rig.Reply{Text: string(reply.Result), JSON: tree}
+	return rig.ReplyOf(reply.Result, reply.Err)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"labhand/schema"
 	"labhand/schema/jsontree"
 )
 
@@ -219,4 +220,13 @@ func (l *lockedText) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
+}
+
+// ReplyOf is the Reply for a call that a test has made on a gate in its own process.
+func ReplyOf(result []byte, err *schema.Error) Reply {
+	if err != nil {
+		return Reply{Text: err.Error(), IsError: true}
+	}
+	tree, _ := jsontree.Parse(result) // the gate has encoded it
+	return Reply{Text: string(result), JSON: tree}
 }

@@ -72,12 +72,19 @@ func (l *Lab) Command(argv ...string) *exec.Cmd {
 	return l.script(append([]string{"exec"}, argv...)...)
 }
 
-// OnItsNetwork prepares a program of this machine that has only the lab's network, such as a browser.
-func (l *Lab) OnItsNetwork(tb testing.TB, argv ...string) *exec.Cmd {
+// pid is that of the process which holds the host's namespaces.
+func (l *Lab) pid(tb testing.TB) string {
 	tb.Helper()
 	pid, err := os.ReadFile(filepath.Join(l.dir, "run", "unshare.pid"))
 	must(tb, err)
-	return exec.Command("nsenter", append([]string{"--net", "--target", strings.TrimSpace(string(pid))}, argv...)...)
+	return strings.TrimSpace(string(pid))
+}
+
+// OnItsNetwork prepares a program of this machine that has only the lab's network, such as a browser.
+func (l *Lab) OnItsNetwork(tb testing.TB, argv ...string) *exec.Cmd {
+	tb.Helper()
+	pid := l.pid(tb)
+	return exec.Command("nsenter", append([]string{"--net", "--target", pid}, argv...)...)
 }
 
 // Share is the directory that is /share inside.
@@ -127,14 +134,13 @@ func (l *Lab) Await(tb testing.TB, script string) {
 // EndWith runs a script that makes the host shut down, and waits until it has.
 func (l *Lab) EndWith(tb testing.TB, script string) {
 	tb.Helper()
-	pid, err := os.ReadFile(filepath.Join(l.dir, "run", "unshare.pid"))
-	must(tb, err)
+	pid := l.pid(tb)
 	cmd := l.Command("sh", "-c", script)
 	must(tb, cmd.Start())
 	Eventually(tb, "the host has gone down", func() bool {
 		// A shutdown stops every process for a moment. nsenter then stops with its child, and would never go on.
 		_ = exec.Command("pkill", "-CONT", "-x", "-P", strconv.Itoa(os.Getpid()), "nsenter").Run()
-		running, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/cmdline")
+		running, _ := os.ReadFile("/proc/" + pid + "/cmdline")
 		return len(running) == 0
 	})
 	_ = cmd.Wait() // the host may have ended under it
