@@ -110,10 +110,18 @@ func (l *Lab) Sh(tb testing.TB, script string) string {
 	return out
 }
 
+// settledDocker makes a script's stop return only once the engine's list shows it. Docker before 28.3
+// answers first and updates its list later, under the container's lock, for which an inspect waits.
+const settledDocker = `docker() {
+	command docker "$@" || return
+	[[ ! " $* " =~ \ (stop|kill|wait)\  ]] || command docker inspect $(command docker ps -q) </dev/null &>/dev/null || true
+}
+`
+
 // Try is Sh for a script that may fail. Then the text includes its stderr.
 func (l *Lab) Try(script string) (string, error) {
 	var stderr strings.Builder
-	cmd := l.Command("bash", "-euo", "pipefail", "-c", script)
+	cmd := l.Command("bash", "-euo", "pipefail", "-c", settledDocker+script)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {

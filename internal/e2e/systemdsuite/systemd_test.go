@@ -89,7 +89,8 @@ func unprivileged(t *testing.T, lab *rig.Lab) {
 }
 
 func deepSearch(t *testing.T, lab *rig.Lab) {
-	lab.Sh(t, `systemd-run -q --wait -u chatty -p LogRateLimitBurst=1000000 sh -c 'echo the needle; seq 51000'`)
+	// The unit stays: journald finds a unit's own rate limit only while it runs.
+	lab.Sh(t, `systemd-run -q -u chatty -p LogRateLimitBurst=1000000 sh -c 'echo the needle; seq 51000; exec sleep 1d'`)
 	lab.Await(t, "journalctl -u chatty -n 20 -o cat | grep -x 51000")
 	agent := rig.Launch(t, lab.Setup(rig.Host{}))
 	reply := agent.Call(t, "systemd_logs", `{"unit": "chatty", "contains": "sh: the needle"}`).Want(t, `{"items": [], "more": true, "searched_back_to": "*"}`)
