@@ -56,7 +56,7 @@ func (s *Service) check(r *http.Request, token *state.Token) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return check.Run(r.Context(), view, check.Options{Caller: token.Name, Deep: r.URL.Query().Get("deep") == "true", Service: true, NotReloaded: s.current.Load().notReloaded}), nil
+	return check.Run(r.Context(), view, check.Options{Caller: token.Name, Deep: r.URL.Query().Get("deep") == "true", Service: true, NotReloaded: s.notReloaded()}), nil
 }
 
 func (s *Service) approvals(r *http.Request, _ *state.Token) (any, error) {

@@ -56,7 +56,7 @@ func (s *Service) routes() http.Handler {
 		mux.HandleFunc(route.pattern, s.authorised(route.who, route.handler))
 	}
 	s.oauth.Register(mux)
-	mux.Handle("/", web.New(s.gate, s.options.Grant, s.oauth))
+	mux.Handle("/", web.New(s.gate, s.notReloaded, s.options.Grant, s.oauth))
 	return s.admit(mux)
 }
 

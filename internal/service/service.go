@@ -70,6 +70,8 @@ func New(options Options) (*Service, error) {
 
 func (s *Service) gate() *gate.Gate { return s.current.Load().gate }
 
+func (s *Service) notReloaded() error { return s.current.Load().notReloaded }
+
 func (s *Service) load() (*generation, error) {
 	g, err := s.options.Load()
 	if err != nil {

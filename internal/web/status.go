@@ -36,7 +36,7 @@ func health(v *visit) {
 		overview lab.Overview
 	)
 	lookErr := schema.All(context.WithoutCancel(v.r.Context()), func(context.Context) error {
-		report = check.Run(v.r.Context(), view, check.Options{Caller: v.approvals.Approver, Quick: true, Service: true})
+		report = check.Run(v.r.Context(), view, check.Options{Caller: v.approvals.Approver, Quick: true, Service: true, NotReloaded: v.notReloaded()})
 		return nil
 	}, func(context.Context) (err error) {
 		overview, _, err = lab.Latest(v.r.Context(), v.approvals.Gate)

@@ -16,20 +16,21 @@ import (
 )
 
 type site struct {
-	gate    func() *gate.Gate
-	grant   gate.Grant
-	oauth   *oauth.Server
-	policy  string
-	answers answers
+	gate        func() *gate.Gate
+	notReloaded func() error
+	grant       gate.Grant
+	oauth       *oauth.Server
+	policy      string
+	answers     answers
 }
 
-// New returns the pages. gate gives the one that is in force, and grant is the service's own.
-func New(gate func() *gate.Gate, grant gate.Grant, server *oauth.Server) http.Handler {
+// New returns the pages. gate gives the one that is in force, and notReloaded why a newer config is not. grant is the service's own.
+func New(gate func() *gate.Gate, notReloaded func() error, grant gate.Grant, server *oauth.Server) http.Handler {
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	s := &site{gate: gate, grant: grant, oauth: server, policy: "default-src 'none'; style-src " + hash(style) + "; script-src " + hash(script) +
+	s := &site{gate: gate, notReloaded: notReloaded, grant: grant, oauth: server, policy: "default-src 'none'; style-src " + hash(style) + "; script-src " + hash(script) +
 		"; connect-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'"}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /login", s.showLogin)

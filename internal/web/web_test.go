@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -19,10 +20,11 @@ const markup = `<img src=x onerror="alert(1)">`
 
 // browser is an approver's, on a gate where one request waits whose every text is markup.
 type browser struct {
-	site    http.Handler
-	cookies []*http.Cookie
-	things  *gatetest.Things
-	request string
+	site        http.Handler
+	cookies     []*http.Cookie
+	things      *gatetest.Things
+	request     string
+	notReloaded error
 }
 
 func loggedIn(t *testing.T) *browser {
@@ -40,7 +42,7 @@ func loggedIn(t *testing.T) *browser {
 	if asked.Pending == nil || err != nil {
 		t.Fatal(asked.Err, err)
 	}
-	b.site, b.request = web.New(func() *gate.Gate { return g }, gate.Grant{}, nil), "/requests/"+asked.Pending.ID
+	b.site, b.request = web.New(func() *gate.Gate { return g }, func() error { return b.notReloaded }, gate.Grant{}, nil), "/requests/"+asked.Pending.ID
 	b.cookies = b.send(http.MethodPost, "/login", url.Values{"token": {secret}}).Result().Cookies()
 	return b
 }
@@ -81,6 +83,15 @@ func TestOnlyThePagesOwnFormRunsAChangeAndOnlyOnce(t *testing.T) {
 		form := url.Values{"action": {"run"}, "csrf": {c.csrf}}
 		if b.send(c.method, b.request+"?"+form.Encode(), form); b.things.Ran() != c.ran {
 			t.Errorf("after a %s with %s, %q has run", c.method, c.csrf, b.things.Ran())
+		}
+	}
+}
+
+func TestHealthTellsOfAFailedReload(t *testing.T) {
+	b := loggedIn(t)
+	for _, b.notReloaded = range []error{nil, errors.New("new.yaml:1: no such key")} {
+		if page := b.send(http.MethodGet, "/health", nil).Body.String(); strings.Contains(page, "new.yaml:1") != (b.notReloaded != nil) {
+			t.Errorf("after %v: %s", b.notReloaded, page)
 		}
 	}
 }
