@@ -93,8 +93,7 @@ func (n *Notifier) send(m message) <-chan delivery {
 		n.sending.Go(func() {
 			err := n.post(n.life, channel, m)
 			first <- delivery{name, err}
-			// The agent hears how its own message went, and may send it again.
-			for try := 1; try < attempts && m.Event != eventMessage && schema.Is(err, schema.Unavailable); try++ {
+			for try := 1; schema.Is(err, schema.Unavailable) && n.worthAnother(m, try); try++ {
 				n.audit(m, name, err)
 				select {
 				case <-time.After(firstRetry * time.Duration(try*try)):
@@ -110,6 +109,16 @@ func (n *Notifier) send(m message) <-chan delivery {
 		})
 	}
 	return first
+}
+
+// worthAnother reports whether a message is sent again after this many attempts.
+func (n *Notifier) worthAnother(m message, tried int) bool {
+	if m.Event == eventRequest && tried >= attempts {
+		request, err := n.gate.Store.Request(m.ID)
+		return err == nil && request.Status == state.Pending
+	}
+	// The agent hears how its own message went, and may send it again.
+	return tried < attempts && m.Event != eventMessage
 }
 
 func (n *Notifier) audit(m message, channel string, err error) {

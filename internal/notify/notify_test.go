@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"labhand/internal/gate"
 	"labhand/internal/gate/gatetest"
 	"labhand/internal/history"
 	"labhand/internal/look"
@@ -23,8 +25,8 @@ func (e endpoint) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: e(r), Body: http.NoBody}, nil
 }
 
-func notifier(t *testing.T, answer endpoint) *Notifier {
-	g := gatetest.Gate(t, t.TempDir(), `notify: [{type: ntfy, url: "http://ntfy.invalid/lab"}]`)
+func notifier(t *testing.T, answer endpoint, modules ...*schema.Module) *Notifier {
+	g := gatetest.Gate(t, t.TempDir(), `notify: [{type: ntfy, url: "http://ntfy.invalid/lab"}]`, modules...)
 	Attach(g)
 	n := g.Notifier.(*Notifier)
 	n.client.Transport = answer
@@ -77,5 +79,28 @@ func TestAnAlertCountsWhatItLeavesOutAndSaysWhenItIsLate(t *testing.T) {
 	}
 	if m := alertMessage(history.Alert{Event: EventResolved, Time: time.Now(), Problems: rows[:1]}); m.urgent || !strings.HasPrefix(m.Message, "resolved: container web") {
 		t.Errorf("got urgent %v: %s", m.urgent, m.Message)
+	}
+}
+
+func TestARequestIsAnnouncedWhenItsChannelIsBackAndOnlyWhileItWaits(t *testing.T) {
+	for outage, want := range map[time.Duration]int32{5 * time.Minute: 1, 100 * time.Hour: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			var arrived atomic.Int32
+			back, things := time.Now().Add(outage), gatetest.NewThings()
+			things.Create("web", "id")
+			view, _ := notifier(t, func(*http.Request) int {
+				if time.Now().Before(back) {
+					return http.StatusBadGateway
+				}
+				arrived.Add(1)
+				return http.StatusOK
+			}, gatetest.Module(things)).gate.View()
+			if asked := view.Call(t.Context(), gate.Call{Caller: "agent", Tool: "thing_restart", Arguments: []byte(`{"thing": "web"}`)}); asked.Pending == nil {
+				t.Fatal(asked.Err)
+			}
+			if time.Sleep(200 * time.Hour); arrived.Load() != want {
+				t.Errorf("after an outage of %v, %d messages arrived", outage, arrived.Load())
+			}
+		})
 	}
 }
