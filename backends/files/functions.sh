@@ -114,12 +114,11 @@ probe() {
 	true
 }
 
-# candidates TEXT FIND-TESTS prints the files here that may hold a text, and what could not be read.
-# A large file is named unread, so that it is not read twice.
+# candidates TEXT FIND-TESTS prints what the tests print, the other files here that hold a text, and what could not be read.
 candidates() {
 	need find grep
 	text=$1 && shift
-	find . "$@" -type f \( -name '*.gz' -o -name '*.xz' -o -name '*.bz2' -o -name '*.zst' -o -size +32768k \) -print -o -type f -exec grep -liF -e "$text" {} + 2>&1
+	find . "$@" -type f -exec grep -liF -e "$text" {} + 2>&1
 	true
 }
 

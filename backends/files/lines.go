@@ -23,6 +23,8 @@ const (
 	searchBytes      = 64 << 20
 	maxUnpackedBytes = 256 << 20
 	maxLineBytes     = 2000
+	// otherPackings are the compressed files that labhand does not unpack.
+	otherPackings = "*.xz *.bz2 *.zst"
 )
 
 // Line is a line without its secrets and its ending.
@@ -68,7 +70,7 @@ func (l Lines) cursor(offset int64, passed int) string {
 // IsLog reports whether a file's name says that its end matters most.
 func IsLog(file string) bool {
 	name := path.Base(file)
-	if matchesAny(name, "*.conf *.y*ml *.json *.xml *.ini *.toml *.properties *.journal* [uwb]tmp* lastlog faillog *.db *.xz *.bz2 *.zst") {
+	if matchesAny(name, "*.conf *.y*ml *.json *.xml *.ini *.toml *.properties *.journal* [uwb]tmp* lastlog faillog *.db "+otherPackings) {
 		return false
 	}
 	return within(file, "/var/log") || matchesAny(name, "*.log *.log[.\\-]* *[_\\-]log log.* log") || matchesAny(path.Base(path.Dir(file)), "log logs")

@@ -98,7 +98,12 @@ func (c *Client) candidates(ctx context.Context, dir, contains string) (names []
 			args = append(args, "-path", "./"+strings.TrimLeft(strings.TrimPrefix(closed, dir), "/"), "-prune", "-o")
 		}
 	}
-	out, err := c.output(ctx, dir, call("enter", dir), call("candidates", args...))
+	// A large file is named unread, so that it is not read twice.
+	args = append(args, "-type", "f", "(", "-size", "+32768k")
+	for pattern := range strings.FieldsSeq("*.gz " + otherPackings) {
+		args = append(args, "-o", "-name", pattern)
+	}
+	out, err := c.output(ctx, dir, call("enter", dir), call("candidates", append(args, ")", "-print", "-o")...))
 	var packed, unreadable, complaints []string
 	for line := range strings.Lines(string(out)) {
 		switch line = strings.TrimSuffix(line, "\n"); {
@@ -107,7 +112,7 @@ func (c *Client) candidates(ctx context.Context, dir, contains string) (names []
 		case !strings.HasPrefix(line, "./"): // the rest of a name with a line break
 		case path.Ext(line) == ".gz":
 			packed = append(packed, path.Join(dir, line))
-		case matchesAny(path.Base(line), "*.xz *.bz2 *.zst"):
+		case matchesAny(path.Base(line), otherPackings):
 			unreadable = append(unreadable, path.Join(dir, line))
 		default:
 			names = append(names, line)
