@@ -1,6 +1,8 @@
 package service
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,10 +11,14 @@ import (
 
 const olga, stranger = 7, 8
 
+func channelOf(api *botAPI) string {
+	return `notify: [{type: telegram, url: "` + api.URL + `", token: "` + botToken + `", chat: ` + chatID + `, approvers: [7]}]`
+}
+
 // withBot starts a service that polls a fake. ask files a request, and waits for its buttons.
 func withBot(t *testing.T) (api *botAPI, w world, ask func(tool, name string) string) {
 	api = fakeBotAPI(t)
-	w = serve(t, `notify: [{type: telegram, url: "`+api.URL+`", token: "`+botToken+`", chat: `+chatID+`, approvers: [7]}]`)
+	w = serve(t, channelOf(api))
 	rig.Eventually(t, "the service polls", func() bool { api.mu.Lock(); defer api.mu.Unlock(); return api.polled })
 	agent := w.Agent(t, "/mcp", w.agent)
 	return api, w, func(tool, name string) string {
@@ -105,4 +111,24 @@ func TestOnlyAnApproversFirstTapOnAWaitingRequestCounts(t *testing.T) {
 	if all := w.Audit(t) + w.Log(); w.tally() != "first critical" || !strings.Contains(all, `"approver":"telegram:7"`) || strings.Contains(all, "planted") {
 		t.Errorf("%q ran:\n%s", w.tally(), all)
 	}
+}
+
+func TestAChangeThatFailsAfterATapIsToldWithItsError(t *testing.T) {
+	api, w, ask := withBot(t)
+	if err := os.Mkdir(filepath.Join(w.Dir, "tally"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	id := ask("tally_add", "first")
+	api.tap(chatID, olga, "approve "+id, "Approved")
+	api.await("sendMessage", id, "ended as failed: ", "is a directory")
+}
+
+func TestToolsOnlyLeavesTheMonitorAndTheTapsToAnotherService(t *testing.T) {
+	api := fakeBotAPI(t)
+	w := serve(t, "monitor: {}\n"+channelOf(api), "--tools-only")
+	id := w.Agent(t, "/mcp", w.agent).Call(t, "tally_add", `{"name":"first"}`).Request(t)
+	if got := api.await("sendMessage", "/requests/"+id); strings.Contains(got, "callback_data") {
+		t.Errorf("there are buttons, and nobody takes their taps: %s", got)
+	}
+	w.Run(t, "monitor", "--once") // which is refused while another monitor runs
 }
