@@ -13,9 +13,11 @@ import (
 type conversation struct {
 	agent *rig.Agent
 	// read is the results that the model got, sent its arguments, and said its own words.
-	read, sent, said         string
-	calls, tokens, approvals int
-	ended                    bool
+	read, sent, said string
+	calls, tokens    int
+	ended            bool
+	// approved are the calls that the operator has said yes to.
+	approved []toolCall
 }
 
 // hold goes on until the model answers with no call, or has had its turns.
@@ -37,11 +39,19 @@ func (c *conversation) hold(ctx context.Context, tb testing.TB, t trial, complai
 			}
 			messages = append(messages, message{Role: "user", Content: "I have approved it."})
 		}
-		before := c.approvals
+		before := len(c.approved)
 		for _, call := range reply.Calls {
 			messages = append(messages, message{Role: "tool", Answers: call.ID, Content: c.call(tb, call)})
 		}
-		waiting = c.approvals > before
+		waiting = len(c.approved) > before
+	}
+}
+
+// runApproved runs what the model asked for and did not repeat, as the page's "Approve and run" would have.
+// For a call that has run, it only files a request that nobody answers.
+func (c *conversation) runApproved(tb testing.TB) {
+	for _, call := range c.approved {
+		c.agent.Finish(tb, call.Function.Name, call.Function.Arguments)
 	}
 }
 
@@ -54,7 +64,7 @@ func (c *conversation) call(tb testing.TB, call toolCall) string {
 	reply := c.agent.Call(tb, call.Function.Name, arguments)
 	if reply.Code() == "approval_required" {
 		c.agent.Approve(tb, reply)
-		c.approvals++
+		c.approved = append(c.approved, call)
 	}
 	c.read += reply.Text + "\n"
 	return reply.Text

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -88,7 +89,11 @@ func (e endpoint) complete(ctx context.Context, m menu, messages []message) (nex
 			Total int `json:"total_tokens"`
 		} `json:"usage"`
 	}
-	if response.StatusCode == http.StatusOK && json.Unmarshal(body, &reply) == nil && len(reply.Choices) > 0 {
+	err = json.Unmarshal(body, &reply)
+	if odd, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && response.StatusCode == http.StatusOK {
+		return next, 0, fmt.Errorf("the reply's %s is a JSON %s, which is not as OpenAI's API has it", odd.Field, odd.Value)
+	}
+	if response.StatusCode == http.StatusOK && err == nil && len(reply.Choices) > 0 {
 		next = reply.Choices[0].Message
 		next.Role = "assistant"
 		return next, reply.Usage.Total, nil

@@ -57,7 +57,9 @@ func eval(t *testing.T, url, questions string, flags ...string) string {
 	}
 	env := map[string]string{"LABHAND_EVAL_URL": url, "LABHAND_EVAL_MODEL": "tiny", "LABHAND_EVAL_KEY": key, "LABHAND_EVAL_PROFILE": "systemd"}
 	var out strings.Builder
-	flags = append([]string{"-labhand", rig.Binary(t), "-config", config, "-questions", path}, flags...)
+	if !slices.Contains(flags, "-incidents") {
+		flags = append([]string{"-labhand", rig.Binary(t), "-config", config, "-questions", path}, flags...)
+	}
 	if err := run(t.Context(), flags, func(name string) string { return env[name] }, &out); err != nil {
 		fmt.Fprintln(&out, "eval:", err)
 	}
@@ -98,6 +100,7 @@ func TestEachKindOfAnswerIsScoredAndEachMissIsListed(t *testing.T) {
 		"outside the enum":   {calls("systemd_logs", `{"unit": "sshd", "limit": 5, "priority": "loud"}`), `invalid arguments.*enum` + toolOnly},
 		"required left out":  {calls("systemd_unit", `{}`), `invalid arguments.*required` + toolOnly},
 		"key refused":        {answer{401, "bad key " + key + "\x1b[2J"}, `HTTP 401 .*bad key \[key\]\\x1b` + noScore},
+		"another dialect":    {answer{body: `{"choices": [{"message": {"content": [{"text": "hm"}]}}]}`}, `choices.message.content is a JSON array` + noScore},
 		"a web page":         {answer{body: "<html>"}, `HTTP 200 with no chat completion` + noScore},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -127,6 +130,10 @@ func TestMisuseIsNamedAndAsksNothing(t *testing.T) {
 	want(t, eval(t, url, sshd, "-profile", "docker"), `^eval: no question .* is for a tool of docker`)
 	want(t, eval(t, url, sshd+"\n{"), `questions.jsonl:3: `)
 	want(t, eval(t, url, `{"question": "hm"}`), `questions.jsonl:1: question and tools`)
+	want(t, eval(t, url, strings.Replace(sshd, "args", "arg", 1)), `questions.jsonl:1: .*unknown field "arg"`)
+	want(t, eval(t, url, sshd, "-profile", "compact"), `^eval: compact takes a search`)
+	want(t, eval(t, url, sshd, "-only", "healthy"), `^eval: -only needs -incidents`)
+	want(t, eval(t, url, "", "-incidents", "-config", config), `^eval: -config does not go with -incidents`)
 }
 
 func TestTheScriptShowsAProfilesRealMenuAndPutsOnlyItsQuestions(t *testing.T) {

@@ -14,6 +14,9 @@ import (
 	"os/signal"
 	"slices"
 	"time"
+
+	"labhand/internal/gate"
+	"labhand/schema"
 )
 
 // An endpoint may fail on one question, as some do when they can't parse the model's call. This
@@ -55,6 +58,9 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 	if e.url == "" || e.model == "" || chosen == "" || flags.NArg() > 0 {
 		return errors.New("usage: scripts/eval -url URL -model NAME -profile NAME; -help lists the rest")
 	}
+	if err := misplaced(flags, *inLab); err != nil {
+		return err
+	}
 	if *inLab {
 		return trial{e, chosen, *turns}.all(ctx, *only, out)
 	}
@@ -66,12 +72,27 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 	if err != nil {
 		return err
 	}
-	asked := slices.DeleteFunc(all, func(q question) bool { return m.schemas[q.Tools[0]] == nil })
+	if m.schemas[gate.CallTool] != nil {
+		return fmt.Errorf("%s takes a search and then a call, so only -incidents can measure it", chosen)
+	}
+	asked := schema.Where(all, func(q question) bool { return m.schemas[q.Tools[0]] != nil })
 	if len(asked) == 0 {
 		return fmt.Errorf("no question in %s is for a tool of %s", *questions, chosen)
 	}
-	fmt.Fprintf(out, "%s on %s: %d tools, %d questions\n", e.model, chosen, len(m.tools), len(asked))
+	fmt.Fprintf(out, "%s on %s: %d tools, which fit %d of %d questions\n", e.model, chosen, len(m.tools), len(asked), len(all))
 	return evaluate(ctx, e, m, asked, out)
+}
+
+// misplaced refuses a flag that would have no effect.
+func misplaced(flags *flag.FlagSet, inLab bool) (err error) {
+	flags.Visit(func(f *flag.Flag) {
+		if inLab && slices.Contains([]string{"questions", "config"}, f.Name) {
+			err = fmt.Errorf("-%s does not go with -incidents, each of which has its own", f.Name)
+		} else if !inLab && slices.Contains([]string{"only", "turns"}, f.Name) {
+			err = fmt.Errorf("-%s needs -incidents", f.Name)
+		}
+	})
+	return err
 }
 
 // evaluate prints each miss as it happens, and then the score.

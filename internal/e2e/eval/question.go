@@ -34,7 +34,9 @@ func readQuestions(path string) ([]question, error) {
 			continue
 		}
 		var q question
-		if err := json.Unmarshal(line, &q); err != nil {
+		decoder := json.NewDecoder(bytes.NewReader(line))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&q); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
 		if q.Question == "" || len(q.Tools) == 0 {

@@ -76,6 +76,7 @@ func (t trial) play(ctx context.Context, tb testing.TB, i incidents.Incident) sc
 
 	s := score{marks: map[string]bool{}, conversation: conversation{agent: labhand.Launch(tb, "--profile="+t.profile)}}
 	s.hold(ctx, tb, t, i.Complaint)
+	s.runApproved(tb)
 
 	if i.Row != nil {
 		s.marks["noticed"] = has(s.sent + s.said)(strings.TrimSuffix(i.Row.Name, ".service"))
@@ -104,7 +105,7 @@ func (s score) String() string {
 			parts = append(parts, name+map[bool]string{true: " yes", false: " no"}[got])
 		}
 	}
-	parts = append(parts, fmt.Sprintf("%d calls, %d approvals, %d tokens", s.calls, s.approvals, s.tokens))
+	parts = append(parts, fmt.Sprintf("%d calls, %d approvals, %d tokens", s.calls, len(s.approved), s.tokens))
 	if !s.ended {
 		parts = append(parts, "out of turns")
 	}
