@@ -24,6 +24,8 @@ type Reader interface {
 	Count(ctx context.Context, database, table string, where Statement) (int64, error)
 	// Writable reports whether the config lets tools change the database.
 	Writable(database string, all []string) bool
+	// WritableNames are the databases that the config lists, as it spells them.
+	WritableNames() []string
 	// Login is the configured user.
 	Login() string
 
@@ -44,10 +46,10 @@ type Statement struct {
 
 // Open connects on first use.
 func Open(c Config) (*Client, error) {
-	main, err := openPool(c, c.User, c.Password)
+	main, err := openPool(c, c.User, c.Password, "the user and password")
 	client := &Client{c, main, main}
 	if err == nil && c.ReadUser != "" {
-		client.read, err = openPool(c, c.ReadUser, c.ReadPassword)
+		client.read, err = openPool(c, c.ReadUser, c.ReadPassword, "read_user and read_password")
 	}
 	return client, err
 }
@@ -64,6 +66,9 @@ func (c *Client) Writable(database string, all []string) bool {
 		return name == database || strings.EqualFold(name, database) && !slices.Contains(all, name)
 	})
 }
+
+// WritableNames implements Reader.
+func (c *Client) WritableNames() []string { return c.config.Writable }
 
 // Quote writes a name of one or more parts so that it can be nothing but a name.
 func Quote(parts ...string) string {

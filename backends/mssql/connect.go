@@ -27,7 +27,7 @@ const (
 	idleConns    = 8
 )
 
-func openPool(c Config, user string, password schema.Secret) (*sql.DB, error) {
+func openPool(c Config, user string, password schema.Secret, keys string) (*sql.DB, error) {
 	// Left to itself, the driver trusts any certificate and may log in in plain text.
 	dsn, err := msdsn.Parse("server=unset;database=master;encrypt=true;app name=labhand;disableretry=true;protocol=tcp")
 	if err != nil {
@@ -40,7 +40,7 @@ func openPool(c Config, user string, password schema.Secret) (*sql.DB, error) {
 	if dsn.TLSConfig, err = tlsConfig(c); err != nil {
 		return nil, err
 	}
-	pool := sql.OpenDB(connector{dsn, c.Address()})
+	pool := sql.OpenDB(connector{dsn, c.Address(), keys})
 	pool.SetMaxIdleConns(idleConns)
 	pool.SetConnMaxIdleTime(5 * time.Minute)
 	return pool, nil
@@ -83,6 +83,8 @@ func tlsConfig(c Config) (*tls.Config, error) {
 type connector struct {
 	dsn     msdsn.Config
 	address string
+	// keys says where the config has the login.
+	keys string
 }
 
 func (connector) Driver() driver.Driver { return &mssqldb.Driver{} }
@@ -103,7 +105,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 	if refusal, ok := errors.AsType[mssqldb.Error](err); ok {
 		return nil, schema.Errorf(schema.Denied, "%s refused the login: %s", c.address, refusal.Message).
-			Hint("Check the user and password in the config, and that the server allows SQL Server authentication")
+			Hint("Check %s in the config, and that the server allows SQL Server authentication", c.keys)
 	}
 	e := schema.Errorf(schema.Unavailable, "can't connect to %s: %v", c.address, err)
 	if strings.Contains(e.Message, "has the fingerprint") {

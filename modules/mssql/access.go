@@ -2,6 +2,8 @@ package mssql
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	db "labhand/backends/mssql"
@@ -88,5 +90,17 @@ func checks(ctx context.Context, r db.Reader) ([]schema.Finding, error) {
 	if _, err := r.Query(ctx, "master", db.Statement{SQL: "SELECT 1"}, 1); err != nil {
 		reading.Fault = schema.AsError(err).Reason()
 	}
-	return append(findings, reading), nil
+	unknown, err := unknownWritable(ctx, r)
+	return slices.Concat(findings, []schema.Finding{reading}, unknown), err
+}
+
+func unknownWritable(ctx context.Context, r db.Reader) (findings []schema.Finding, _ error) {
+	all, err := listDatabases(ctx, r)
+	for _, name := range r.WritableNames() {
+		if !slices.ContainsFunc(all, func(d database) bool { return strings.EqualFold(d.Name, name) }) {
+			fault := fmt.Sprintf("the login sees no database named %q. List each by its own name, as in [Inventory, Wiki]", name)
+			findings = append(findings, schema.Finding{What: "writable", Fault: fault, Minor: true})
+		}
+	}
+	return findings, err
 }

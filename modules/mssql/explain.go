@@ -56,7 +56,7 @@ func explainTools(m module) {
 				return out, err
 			}
 			text, err := r.Explain(ctx, d.Name, in.SQL)
-			if schema.Is(err, schema.Denied) {
+			if schema.Is(err, schema.Denied) && strings.Contains(err.Error(), "SHOWPLAN") {
 				err = schema.AsError(err).Hint("A plan also needs GRANT SHOWPLAN in the database")
 			}
 			if err != nil {

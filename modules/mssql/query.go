@@ -3,6 +3,7 @@ package mssql
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -101,6 +102,9 @@ func planExecute(ctx context.Context, r db.Reader, in struct {
 	SQL string `json:"sql" arg:"required" max:"100000"`
 },
 ) (plan schema.Plan[upkeep], err error) {
+	if regexp.MustCompile(`(?im)^[ \t]*GO([ \t]+\d+)?[ \t;\r]*$`).MatchString(in.SQL) {
+		return plan, schema.Errorf(schema.Invalid, "sql has a line with GO, which only client programs know").Hint("Send each batch in a call of its own")
+	}
 	d, err := enter(ctx, r, in.Database)
 	if err != nil {
 		return plan, err

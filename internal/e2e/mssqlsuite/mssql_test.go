@@ -285,3 +285,16 @@ func TestAnApprovalIsVoidOnceOtherRowsMatch(t *testing.T) {
 		t.Error(reply.Text)
 	}
 }
+
+func TestSlipsInTheConfigAndInABatchAreNamed(t *testing.T) {
+	config := simulate(t).Config("db")
+	for writable, wrong := range map[string]bool{"[inventory]": false, "[Inventroy]": true, "Inventory, Wiki": true, `["*"]`: true} {
+		out := rig.New(t, rig.Setup{Config: strings.Replace(config, "[Inventory]", writable, 1)}).Try(t, "check").Stdout
+		if strings.Contains(out, "sees no database named") != wrong {
+			t.Errorf("writable: %s: %s", writable, out)
+		}
+	}
+	agent := rig.Launch(t, rig.Setup{Config: config + "    read_user: " + mssqltest.ReadUser + "\n    read_password: wrong-one\nenable: [mssql_execute]"})
+	agent.Call(t, "mssql_explain", `{"sql": "SELECT 1"}`).Fails(t, "denied: .*Check read_user and read_password.*authentication.$")
+	agent.Call(t, "mssql_execute", `{"database": "Inventory", "sql": "DELETE FROM Pets\r\ngo\r\n"}`).Fails(t, "invalid: sql has a line with GO")
+}
