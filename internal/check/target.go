@@ -98,7 +98,7 @@ func (t *target) try(ctx context.Context, tool *schema.Tool) outcome {
 
 func (t *target) call(ctx context.Context, tool *schema.Tool, arguments jsontree.Value) (o outcome, applies bool) {
 	if t.Progress != nil {
-		t.Progress(tool.Name + " on " + t.target.Name)
+		t.Progress("checking " + tool.Name + " on " + t.target.Name)
 	}
 	if t.module.Param != "" {
 		arguments = arguments.With(t.module.Param, jsontree.Str(t.target.Name))

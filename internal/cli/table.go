@@ -148,6 +148,14 @@ func joinCells(values []jsontree.Value, separator string) string {
 	return strings.Join(cells, separator)
 }
 
+// typed quotes a word for a shell. What can't be printed is escaped in the form that bash and zsh read back.
+func typed(word string) string {
+	if schema.Printable(word) == word {
+		return machine.Quote(word)
+	}
+	return "$'" + schema.Printable(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(word)) + "'"
+}
+
 // cell writes a value on one line, with nothing that a terminal would act on.
 func cell(value jsontree.Value) string {
 	switch {
@@ -159,7 +167,7 @@ func cell(value jsontree.Value) string {
 		// A suggested call, as it would be typed after labhand call.
 		words := []string{value.Get("tool").Text}
 		for _, m := range value.Get("args").Members {
-			words = append(words, m.Key+"="+machine.Quote(m.Value.Text))
+			words = append(words, m.Key+"="+typed(m.Value.Text))
 		}
 		return schema.Printable(strings.Join(words, " "))
 	case value.Kind == jsontree.Object && len(value.Members) > 0:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -23,6 +24,14 @@ func TestAResultReadsAsATableThatSaysWhatIsMissing(t *testing.T) {
 		var got strings.Builder
 		if writeResult(&got, value); err != nil || got.String() != want {
 			t.Errorf("%s: %v\n got %q\nwant %q", result, err, &got, want)
+		}
+	}
+}
+
+func TestAShellReadsASuggestedCallBackAsItWas(t *testing.T) {
+	for _, word := range []string{"plain", "it's $(id)", `a\nb`, "line 1\nit's \\n\t$(id)\x1b[2Jface"} {
+		if out, err := exec.Command("bash", "-c", "printf %s "+typed(word)).Output(); err != nil || string(out) != word {
+			t.Errorf("%q is shown as %s, and read as %q: %v", word, typed(word), out, err)
 		}
 	}
 }
