@@ -75,8 +75,8 @@ type Object struct {
 	// Groups are what it belongs to: its stack, subnet or database. A lenient rule for a group
 	// does not beat a stricter one for the object.
 	Groups []string `json:"groups,omitempty"`
-	// Roles are names that other objects may have too, such as a Compose service's. They count
-	// only for ask, deny and protected.
+	// Roles are names that other objects may have too, such as a Compose service's, or the
+	// storage that a change puts it on. They count only for ask, deny and protected.
 	Roles []string `json:"roles,omitempty"`
 }
 

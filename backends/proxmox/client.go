@@ -157,6 +157,23 @@ func (c *Client) Get(ctx context.Context, path string, query Params, into any) e
 	})
 }
 
+// Prober is a Reader that can try each of its URLs.
+type Prober interface {
+	// Probe gives the error of each URL that does not work.
+	Probe(ctx context.Context) []error
+}
+
+// Probe implements Prober.
+func (c *Client) Probe(ctx context.Context) []error {
+	ctx, cancel := context.WithTimeout(ctx, failoverLimit)
+	defer cancel()
+	_, errs := schema.Map(ctx, len(c.urls), c.urls, func(ctx context.Context, url string) (struct{}, error) {
+		alone := &Client{tokenID: c.tokenID, urls: []string{url}, reads: c.reads}
+		return struct{}{}, alone.Get(ctx, "/version", nil, new(json.RawMessage))
+	})
+	return schema.Where(errs, func(err error) bool { return err != nil })
+}
+
 // Send makes one change, and returns its task if it has one. Only a request that never left is
 // tried on another node.
 func (c *Client) Send(ctx context.Context, method, path string, params Params) (string, error) {

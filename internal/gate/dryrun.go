@@ -46,7 +46,7 @@ func (a *attempt) preview(ctx context.Context) (json.RawMessage, error) {
 	var steps []state.Step
 	switch {
 	case a.tool.Tier == schema.TierRead:
-		s.change.Summary = "Read only; rules with an object apply once it has resolved its names."
+		s.change.Summary, s.change.Objects = "Read only; its names are judged as given, and a call also judges what they resolve to.", s.givenNames()
 		a.judge(s)
 	case a.tool.Name == PlanTool:
 		prepared, records, err := a.planSteps(ctx)
@@ -82,4 +82,14 @@ func (a *attempt) preview(ctx context.Context) (json.RawMessage, error) {
 		preview.Action, preview.Rule = config.Ask, preview.Rule+"; a max is used up"
 	}
 	return jsontree.From(preview).MapStrings(a.gate.Redactor.Known).JSON(), nil
+}
+
+// givenNames are the objects that a step's arguments name, unresolved.
+func (s *step) givenNames() (objects []schema.Object) {
+	for _, p := range s.tool.Params() {
+		if p.NamesObject() && p.Name != s.tool.Module.Param {
+			objects = append(objects, schema.Each(s.args.Values[p.Name], func(name string) schema.Object { return schema.Object{Name: name} })...)
+		}
+	}
+	return objects
 }

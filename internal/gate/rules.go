@@ -25,6 +25,8 @@ type verdict struct {
 	action config.Action
 	rule   *config.Rule
 	object string
+	// role is the object's role for which the rule holds, if it holds for none of its names.
+	role   string
 	quotas []state.Quota
 }
 
@@ -143,7 +145,7 @@ func (g *Gate) judge(s ruleInput, objects []schema.Object, affected ...schema.Ob
 			consider(fallback)
 		}
 		for _, rule := range deciding {
-			consider(verdict{action: rule.Action, rule: rule, object: object.Name})
+			consider(verdict{action: rule.Action, rule: rule, object: object.Name, role: roleFor(rule, object)})
 		}
 	}
 	strictest.quotas = quotas
@@ -177,6 +179,14 @@ func rulesFor(object schema.Object, rules []*config.Rule, general int) []*config
 		}
 	}
 	return deciding
+}
+
+func roleFor(rule *config.Rule, object schema.Object) string {
+	i := slices.IndexFunc(object.Roles, func(role string) bool { return matchesAny(rule, rule.Object, []string{role}) })
+	if i < 0 || matchesAny(rule, rule.Object, object.Names()) {
+		return ""
+	}
+	return object.Roles[i]
 }
 
 // quota is keyed on what the rule says and not where it stands, so that editing the file keeps the count.
@@ -213,6 +223,9 @@ func (v verdict) denial(s ruleInput, cause error) *schema.Error {
 	what := s.tool.Name
 	if v.object != "" && len(v.rule.Object) > 0 {
 		what += " for " + v.object
+	}
+	if v.role != "" {
+		what += " (" + v.role + ")"
 	}
 	if len(v.rule.Host) > 0 {
 		what += " on " + s.host

@@ -108,6 +108,15 @@ func TestADryRunShowsThePlanAndTheRuleAndFilesNothing(t *testing.T) {
 	}
 }
 
+func TestADryRunOfAReadJudgesTheNameThatIsGiven(t *testing.T) {
+	w := newWorld(t, "rules:\n  - {target: db, action: deny}")
+	for name, want := range map[string]string{"db": `"action":"deny","rule":".*mcp-servers.yaml:2"`, "web": `"action":"auto"`} {
+		if got := text(w.view().DryRun(t.Context(), gate.Call{Caller: "ann", Tool: "thing_get", Arguments: []byte(`{"thing":"` + name + `"}`)})); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
 func TestADryRunCountsWhatAMaxHasLeftAndSpendsNone(t *testing.T) {
 	w := newWorld(t, "rules: [{tool: thing_restart, action: auto, max: 2/1h}]")
 	for _, c := range []struct {

@@ -115,6 +115,11 @@ func checks(ctx context.Context, r pve.Reader) ([]schema.Finding, error) {
 	if major := majorOf(access.Version); major < 8 || major > 9 {
 		findings[0].Fault, findings[0].Minor = "labhand is made for Proxmox VE 8 and 9, so some tools may fail.", true
 	}
+	if prober, ok := r.(pve.Prober); ok {
+		for _, err := range prober.Probe(ctx) {
+			findings = append(findings, schema.Finding{What: "a spare url", Fault: schema.AsError(err).Reason(), Minor: true})
+		}
+	}
 	for _, what := range access.Can {
 		findings = append(findings, schema.Finding{What: what})
 	}

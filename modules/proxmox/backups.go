@@ -135,7 +135,7 @@ func planBackup(ctx context.Context, r pve.Reader, in backupInput) (plan schema.
 	s.identity += ">" + to.id()
 	effects, err := s.interruption(ctx, r, in.Mode)
 	return schema.Plan[backupChange]{
-		Summary: summary, Objects: s.objects(), Stops: in.Mode == "stop", Effects: effects,
+		Summary: summary, Objects: []schema.Object{placed(s.object(), to.id())}, Stops: in.Mode == "stop", Effects: effects,
 		Details: s.config.diskDetail("Left out of the backup", s.config.unsaved()),
 		Data:    backupChange{request{s.guest, http.MethodPost, on.path() + "/vzdump", params}, to},
 	}, err

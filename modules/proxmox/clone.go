@@ -137,7 +137,7 @@ func planClone(ctx context.Context, r pve.Reader, in cloneInput) (plan schema.Pl
 		summary += ". Like the original, it starts when its node boots"
 	}
 	return schema.Plan[creation]{
-		Summary: summary, Objects: append(s.objects(), n.object()), Makes: []schema.Object{n.object()}, Data: n,
+		Summary: summary, Objects: append(s.objects(), placed(n.object(), to.name(), params["storage"])), Makes: []schema.Object{n.object()}, Data: n,
 		Details: append(s.config.diskDetail("Disks that are cloned", s.config.owned()), detail("Fixed addresses that both will have", s.config.addresses())...),
 	}, nil
 }

@@ -97,7 +97,7 @@ func planCreate(ctx context.Context, r pve.Reader, in createInput) (plan schema.
 		"hostname": in.Name, "ostemplate": template, "rootfs": fmt.Sprintf("%s:%d", st.id(), in.DiskGB), "net0": net0,
 		"cores": number(in.Cores), "memory": number(in.Memory), "unprivileged": "1", "features": "nesting=1",
 	}.With("ssh-public-keys", strings.TrimSpace(in.SSHKey))}, "vmid"}
-	object := n.object()
+	object := placed(n.object(), on.name(), st.id())
 	object.ID += "/" + st.id() + "/" + template
 	return schema.Plan[creation]{
 		Summary: fmt.Sprintf("Create the unprivileged %s from %s, with %s, %d MB of memory, %d GB on %s, %s, and %s",

@@ -66,7 +66,7 @@ func planDrain(ctx context.Context, r pve.Reader, in drainInput) (plan schema.Pl
 	}
 	// The approval holds for these destinations. Which guest goes to which follows the load, and may drift.
 	destinations := schema.Each(others, node.name)
-	plan.Objects = []schema.Object{{Name: n.name(), ID: "node/" + n.name() + ">" + strings.Join(destinations, ",")}}
+	plan.Objects = []schema.Object{placed(schema.Object{Name: n.name(), ID: "node/" + n.name() + ">" + strings.Join(destinations, ",")}, destinations...)}
 	var moving, staying []string
 	for _, s := range residents {
 		m, reason, err := c.place(ctx, s, others, plan.Data.moves)

@@ -90,7 +90,7 @@ func planMigrate(ctx context.Context, r pve.Reader, in migrateInput) (plan schem
 	if len(m.along) > 0 {
 		summary += ". An HA rule moves " + strings.Join(schema.Each(m.along, guest.name), ", ") + " too"
 	}
-	plan = schema.Plan[move]{Summary: summary, Objects: s.objects(), Data: m}
+	plan = schema.Plan[move]{Summary: summary, Objects: []schema.Object{placed(s.object(), to.name())}, Data: m}
 	if m.restarts() {
 		plan.Effects, plan.Unseen = []schema.Effect{s.effect(s.fate(true))}, []string{unseenDependents}
 	}

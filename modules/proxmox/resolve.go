@@ -129,6 +129,12 @@ func (g guest) object() schema.Object {
 	return schema.Object{Name: g.name(), ID: g.Type + "/" + g.VMID.String(), Aliases: []string{g.VMID.String()}}
 }
 
+// placed has the rules that ask or deny for some nodes or storage apply to an object that a change puts there, or takes from there.
+func placed(object schema.Object, places ...string) schema.Object {
+	object.Roles = schema.Where(places, func(name string) bool { return name != "" })
+	return object
+}
+
 func (c *cluster) guestWithID(vmid string) (guest, bool) {
 	if i := slices.IndexFunc(c.guests, func(g guest) bool { return g.VMID.String() == vmid }); i >= 0 {
 		return c.guests[i], true

@@ -60,10 +60,10 @@ func findArchive(ctx context.Context, r pve.Reader, in archiveInput) (c *cluster
 // archiveObject goes by the name of the archive's guest, so that a rule for a guest covers its backups.
 func (c *cluster) archiveObject(v volume) schema.Object {
 	g, _ := c.owner(v)
-	return schema.Object{
+	return placed(schema.Object{
 		Name: cmp.Or(string(g.Name), v.VMID.String()), Aliases: []string{v.VMID.String(), v.VolID},
 		ID: fmt.Sprint(v.on.host(), "/", v.VolID, "/", v.CTime, "/", v.Size),
-	}
+	}, v.on.id(), v.on.host())
 }
 
 type restoreInput struct {
@@ -98,7 +98,7 @@ func planRestore(ctx context.Context, r pve.Reader, in restoreInput) (plan schem
 	n := creation{request{g, http.MethodPost, on.path() + "/" + g.Type, params.With("restore", g.either("", "1"))}, "vmid"}
 	return schema.Plan[creation]{
 		Summary: fmt.Sprintf("Restore %s as the new %s, with its disks on %s, new MAC addresses and onboot off", v.VolID, n, st.id()),
-		Objects: []schema.Object{c.archiveObject(v), n.object()}, Makes: []schema.Object{n.object()}, Data: n,
+		Objects: []schema.Object{c.archiveObject(v), placed(n.object(), on.name(), st.id())}, Makes: []schema.Object{n.object()}, Data: n,
 		Unseen: []string{"The settings in the backup are not read beforehand. The new guest keeps any fixed IP address in them."},
 	}, err
 }

@@ -76,7 +76,9 @@ func (c *cluster) storeFor(on node, content, name string) (store, error) {
 	switch {
 	case len(fit) == 0:
 		return store{}, schema.Errorf(schema.Conflict, "no storage that the API token sees on %s takes the content %s", on.Node, content)
-	case len(chosen) != 1:
+	case len(chosen) > 1:
+		return store{}, schema.Errorf(schema.Invalid, "storage must be one of %s: it is needed here, since they all take the content %s on %s", some(schema.Each(fit, store.id)), content, on.Node)
+	case len(chosen) == 0:
 		return store{}, schema.Errorf(schema.Invalid, "storage must be one of %s, which take the content %s on %s", some(schema.Each(fit, store.id)), content, on.Node)
 	case !chosen[0].active() && on.Status == "online":
 		return store{}, schema.Errorf(schema.Conflict, "storage %s is not active on %s", chosen[0].id(), on.Node)

@@ -100,6 +100,32 @@ func TestRulesAndProtectedNamesHoldForANameAndAVMIDAlike(t *testing.T) {
 	agent.Call(t, "pve_guest_shutdown", `{"guest": "200"}`).Fails(t, "approval_required: .*TOTP")
 }
 
+func TestADenialOfANodeOrAStorageHoldsForWhatIsPutThere(t *testing.T) {
+	t.Parallel()
+	cluster := simulate(t, pvetest.Options{})
+	nas := (&world{Cluster: cluster}).ofBackup(`{"backup": "%s"}`, 203, 0)(t)
+	backups, _, _ := strings.Cut(strings.TrimPrefix(nas, `{"backup": "`), ":")
+	for place, calls := range map[string]map[string]string{
+		"pve3": {
+			"pve_guest_migrate": `{"guest": "jellyfin", "node": "pve3"}`, "pve_guest_clone": `{"guest": "9000", "name": "new", "node": "pve3"}`, "pve_node_drain": `{"node": "pve1"}`,
+			"pve_container_create": `{"name": "new", "node": "pve3", "template": "debian", "storage": "local-zfs"}`,
+		},
+		"local-z*": {
+			"pve_guest_clone": `{"guest": "9000", "name": "new", "storage": "local-zfs"}`, "pve_backup_restore": strings.Replace(nas, "{", `{"name": "new", "storage": "local-zfs", `, 1),
+			"pve_container_create": `{"name": "new", "node": "pve3", "template": "debian", "storage": "local-zfs"}`,
+		},
+		backups: {"pve_backup_create": `{"guest": "100", "storage": "` + backups + `"}`, "pve_backup_delete": nas},
+	} {
+		agent := rig.Launch(t, rig.Setup{Config: cluster.Config("home")}.With(`rules: [{object: "`+place+`", action: deny}, {tool: "pve_*", action: auto}]`))
+		for tool, args := range calls {
+			agent.Call(t, tool, args).Fails(t, "denied: a rule denies "+tool+` for \S+ \(`+strings.TrimSuffix(place, "*"))
+		}
+	}
+	sent(t, cluster, 0, "POST")
+	excepted := rig.Launch(t, rig.Setup{Config: cluster.Config("home")}.With(`rules: [{object: jellyfin, action: ask}, {object: "*", action: deny}]`))
+	excepted.Call(t, "pve_guest_migrate", `{"guest": "jellyfin", "node": "pve3"}`).Fails(t, "approval_required")
+}
+
 func TestAChangeWhoseReplyIsLostIsNeverSentTwice(t *testing.T) {
 	t.Parallel()
 	for name, status := range map[string]int{"dropped": pvetest.Drop, "596": 596, "bad gateway": 502} {

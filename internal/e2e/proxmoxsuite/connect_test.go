@@ -49,3 +49,15 @@ func TestReadsFailOverAndStayWithTheNodeThatAnswers(t *testing.T) {
 	agent.Call(t, "pve_nodes", "").Want(t, `{"total": 3}`)
 	sent(t, hung, 0)
 }
+
+func TestCheckNamesADeadURLWhileAnotherWorks(t *testing.T) {
+	t.Parallel()
+	const dead = "https://127.0.0.1:1"
+	cluster := simulate(t, pvetest.Options{})
+	for _, urls := range [][]string{{dead, cluster.URL}, {cluster.URL, dead}, {cluster.URL}} {
+		out := rig.New(t, rig.Setup{Config: withURLs(cluster, urls...)}).Run(t, "check")
+		if strings.Contains(out, "127.0.0.1:1 can't be reached") != (len(urls) > 1) {
+			t.Errorf("%v: %s", urls, out)
+		}
+	}
+}
