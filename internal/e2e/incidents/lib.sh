@@ -91,7 +91,8 @@ cronjob() {
 	echo "@reboot root $2" | put "/etc/cron.d/$1"
 	echo 'EXTRA_OPTS="-L 5"' >/etc/default/cron
 	reboot_cron
-	await says 'failed with exit status' journalctl -u cron --since "$since"
+	# Not by unit: journald can't tell that of a process which ended before its line was read.
+	await says 'failed with exit status' journalctl -t CRON --since "$since"
 }
 reboot_cron() { rm -f /run/crond.reboot && { systemctl reset-failed cron || true; } && systemctl restart cron; }
 run_cronjob() { sh -c "$(cut -d' ' -f3- "/etc/cron.d/$1")"; }
