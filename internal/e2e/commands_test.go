@@ -20,6 +20,9 @@ commands:
   hang: {description: Hang., run: [sleep, "600"], tier: write, timeout: 1s}
   fork: {description: Fork., run: [sh, -c, "sleep 700 & echo started"], tier: read, timeout: 30s}
   braces: {description: Braces., run: [echo, "{{.Names}} {{json .}}", '%\{http_code}', '\{print}', "{}", '{"a":{"b":1}}'], tier: read}
+  plain: {description: No x bit., run: [/srv/plain.sh], tier: read}
+  windows: {description: CRLF., run: [/srv/windows.sh], tier: read}
+  slow: {description: Slow., run: [sh, -c, "echo half way; exec sleep 800"], tier: read, timeout: 5s}
   absent: {description: Not there., run: [no-such-program], tier: read}
 `
 
@@ -49,7 +52,11 @@ func TestTheOperatorsCommandsRunAsShownAndTakeValuesAsText(t *testing.T) {
 			lab.Sh(t, "pgrep -fx 'sleep 700'")
 			agent.Call(t, "cmd_braces", `{}`).Want(t, `{"stdout": "{{.Names}} {{json .}} %{http_code} {print} {} {\"a\":{\"b\":1}}\n"}`)
 			agent.Call(t, "cmd_absent", `{}`).Fails(t, "failed: no-such-program is not installed on lab")
-			if out := agent.Try(t, "check"); out.Status != 1 || !strings.Contains(out.Stdout, "no-such-program is not installed") || strings.Contains(agent.Audit(t), "planted-in") {
+			agent.Finish(t, "cmd_slow", `{}`).Fails(t, `timeout: .*stdout: "half way`)
+			lab.Sh(t, `echo true >/srv/plain.sh; printf '#!/bin/sh\r\ntrue\r\n' >/srv/windows.sh; chmod +x /srv/windows.sh`)
+			agent.Call(t, "cmd_plain", `{}`).Fails(t, "failed: /srv/plain.sh is not executable")
+			agent.Call(t, "cmd_windows", `{}`).Fails(t, "failed: /srv/windows.sh is a script with Windows line endings")
+			if out := agent.Try(t, "check"); out.Status != 1 || !strings.Contains(out.Stdout, "plain.sh is not executable") || !strings.Contains(out.Stdout, "no-such-program is not installed") || strings.Contains(agent.Audit(t), "planted-in") {
 				t.Errorf("got %+v", out)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"regexp"
 	"slices"
@@ -142,13 +143,17 @@ func (c command) run(ctx context.Context, on machine.Machine, arguments jsontree
 	var stdout, stderr ending
 	err = on.Run(ctx, machine.Command{Argv: argv, Env: env, Stdout: &stdout, Stderr: &stderr, Forks: true})
 	exit, exited := errors.AsType[*machine.ExitError](err)
+	// A shell gives 126 or 127 for what it can't start.
+	if errors.Is(err, machine.ErrNoProgram) || errors.Is(err, fs.ErrNotExist) || exited && (exit.Code == 126 || exit.Code == 127) {
+		if why, _ := whyNot(ctx, on, argv[0]); why != "" { // or else the first error has to do
+			return result{}, schema.Errorf(schema.Failed, "%s on %s", why, c.Host)
+		}
+	}
 	switch {
 	case exited:
 		return result{}, schema.Errorf(schema.Failed, "%s exited with status %d. stderr: %q. stdout: %q", argv[0], exit.Code, stderr.text(ctx, 600), stdout.text(ctx, 600))
-	case errors.Is(err, machine.ErrNoProgram):
-		return result{}, schema.Errorf(schema.Failed, "%w on %s", err, c.Host)
 	case err != nil && ctx.Err() != nil:
-		return result{}, schema.Errorf(schema.Timeout, "%s was killed after its time-out of %s", argv[0], schema.Duration(c.timeout()))
+		return result{}, schema.Errorf(schema.Timeout, "%s was killed after its time-out of %s. stderr: %q. stdout: %q", argv[0], schema.Duration(c.timeout()), stderr.text(ctx, 600), stdout.text(ctx, 600))
 	case err != nil:
 		return result{}, err
 	}
@@ -189,12 +194,26 @@ func check(ctx context.Context, on machine.Machine, commands []command) (finding
 		finding := schema.Finding{What: c.name + " on " + c.Host}
 		if c.Broken != nil {
 			finding.Fault = c.Broken.Error()
-		} else if _, err := machine.Output(ctx, on, "sh", "-c", `PATH=$PATH:/usr/local/bin:/usr/sbin:/sbin; command -v -- "$1"`, "sh", c.Run[0]); errors.As(err, new(*machine.ExitError)) {
-			finding.Fault = c.Run[0] + " is not installed, or this account may not run it."
-		} else if err != nil {
+		} else if why, err := whyNot(ctx, on, c.Run[0]); err != nil {
 			return nil, err
+		} else if why != "" {
+			finding.Fault = why + "."
 		}
 		findings = append(findings, finding)
 	}
 	return findings, nil
+}
+
+// whyNot says why a program can't be started. It is empty if nothing speaks against that.
+func whyNot(ctx context.Context, on machine.Machine, program string) (string, error) {
+	const script = `PATH=$PATH:/usr/local/bin:/usr/sbin:/sbin
+case $1 in */*) file=$1 ;; *) file=$(command -v -- "$1") && [ "$file" = "$1" ] && exit ;; esac
+[ -f "$file" ] || { echo is not installed && exit; }
+[ -x "$file" ] || { echo is not executable by this account && exit; }
+case $(head -c 200 "$file" 2>/dev/null | head -n 1 | tr -d '\000') in '#!'*"$(printf '\r')") echo is a script with Windows line endings ;; esac`
+	out, err := machine.Output(ctx, on, "sh", "-c", script, "sh", program)
+	if why := strings.TrimSpace(string(out)); why != "" {
+		return program + " " + why, err
+	}
+	return "", err
 }
