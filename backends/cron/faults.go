@@ -75,6 +75,6 @@ func Faults(ctx context.Context, m machine.Machine, file, text string) []Job {
 	if t.daemon, _ = findDaemon(ctx, m); t.daemon.kind == absent || t.daemon.kind == unseen {
 		t.daemon.kind = debian
 	}
-	t.Jobs = t.parse(file, text, time.Now())
+	t.load(ctx, m, []machine.File{{Path: file, Data: []byte(text)}})
 	return t.Faults()
 }

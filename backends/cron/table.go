@@ -42,6 +42,7 @@ type Table struct {
 
 	zone   *time.Location
 	daemon daemon
+	vetted
 }
 
 const (
@@ -69,6 +70,7 @@ func read(ctx context.Context, m machine.Machine, d daemon) (Table, error) {
 	files, err := m.ReadFiles(ctx, patterns...)
 	t.zone = time.UTC
 	seen := map[string]bool{}
+	var tables []machine.File
 	for _, file := range files {
 		// Alpine's spool is a link to /etc/crontabs.
 		name := path.Base(file.Path)
@@ -82,11 +84,23 @@ func read(ctx context.Context, m machine.Machine, d daemon) (Table, error) {
 		case errors.Is(file.Err, fs.ErrPermission):
 			t.Skipped = append(t.Skipped, schema.Skipped{Source: file.Path, Reason: "only root, or an account with CAP_DAC_READ_SEARCH, may read it."})
 		case file.Err == nil:
-			t.Jobs = append(t.Jobs, t.parse(file.Path, string(file.Data), time.Now())...)
+			tables = append(tables, file)
 		}
 		seen[key] = true
 	}
+	t.load(ctx, m, tables)
 	return t, err
+}
+
+// load parses crontabs, and again once it knows what the daemon makes of their accounts and modes.
+func (t *Table) load(ctx context.Context, m machine.Machine, tables []machine.File) {
+	parse := func() {
+		t.Jobs = slices.Concat(schema.Each(tables, func(f machine.File) []Job { return t.parse(f.Path, string(f.Data), time.Now()) })...)
+	}
+	if parse(); t.daemon.kind == debian && slices.ContainsFunc(t.Jobs, Job.isOwn) {
+		t.vetted = vet(ctx, m, t.Jobs)
+		parse()
+	}
 }
 
 var setting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)`) })
@@ -127,6 +141,8 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 			if system {
 				job.User = ""
 			}
+		case t.strangers[job.User] && system:
+			broken, job.Problem = true, "the word after its schedule must be an account, and there is none of that name"
 		case t.daemon.kind == busybox:
 		case strings.HasSuffix(raw, "\r"):
 			job.Problem = "the line ends in a carriage return, as Windows saves it, which becomes part of the command"
@@ -136,7 +152,7 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 		jobs = append(jobs, job)
 	}
 	last := strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
-	if ignored := t.daemon.ignores(file, system, broken, last != "" && last[0] != '#'); ignored != "" {
+	if ignored := cmp.Or(t.daemon.ignores(file, system, broken, last != "" && last[0] != '#'), t.distrusts(file, system)); ignored != "" {
 		for i := range jobs {
 			jobs[i].Next, jobs[i].ignored, jobs[i].Problem = time.Time{}, jobs[i].Problem == "", cmp.Or(jobs[i].Problem, ignored)
 		}

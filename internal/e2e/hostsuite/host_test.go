@@ -24,6 +24,7 @@ func TestHost(t *testing.T) {
 		{"next leads from the overview to the cause", waysToTheCause},
 		{"the overview knows what should be up", upkeepProblems},
 		{"drives, backups and UPSs reach the overview", gearProblems},
+		{"what Debian's cron refuses is a problem", refusedCrontabs},
 		{"busybox crond's jobs are listed", busyboxCron},
 		{"an upgrade says what it reaches, and why it can't run or failed", upgradeFaults},
 		{"an upgrade finishes what was left half done", unfinishedPackages},

@@ -139,6 +139,22 @@ func upkeepProblems(t *testing.T, lab *rig.Lab) {
 	fast.Call(t, "host_status", "").Want(t, `{"clock_ahead_seconds": "270..300"}`)
 }
 
+func refusedCrontabs(t *testing.T, lab *rig.Lab) {
+	lab.Sh(t, `cd /etc/cron.d; job='0 3 * * * root true'; useradd tabby
+		echo '0 3 * * * prune-it all' >no-user; echo '0 3 * * * /bin/true all' >a-path; echo "$job" | tee writable foreign >fine
+		chmod 664 writable; chown tabby foreign; echo '0 3 * * * true' | crontab -u tabby -; echo '0 3 * * * tabby true' >>fine
+		systemctl reset-failed cron || true; systemctl restart cron`)
+	defer lab.Sh(t, "cd /etc/cron.d; rm no-user a-path writable foreign fine; crontab -u tabby -r")
+	lab.Await(t, "[[ $(journalctl -t cron | grep -oE '(no-user|a-path|writable|foreign)' | sort -u | wc -l) == 4 ]]") // it complains of each
+	jobs := rig.Launch(t, lab.Setup(rig.Host{})).Call(t, "host_cron", "")
+	for file, problem := range map[string]string{
+		"no-user:1": `"~must be an account"`, "a-path:1": `"~must be an account"`, "writable:1": `"~may write it"`, "foreign:1": `"~root does not own"`,
+		"fine:1": "null", "fine:2": "null", "tabby:4": "null",
+	} {
+		jobs.Want(t, `{"items": ["...", {"file": "~/`+file+`$", "problem": `+problem+`}]}`)
+	}
+}
+
 func busyboxCron(t *testing.T, lab *rig.Lab) {
 	// crond wakes on the minute, so its line is logged here as it words it.
 	lab.Sh(t, `systemctl stop cron; mkdir /etc/tabs; echo '*/5 * * * * offsite  --all >>/var/log/offsite.log 2>&1' >/etc/tabs/root
