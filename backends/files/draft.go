@@ -22,6 +22,8 @@ type Draft struct {
 	Content []byte
 	// Removes is set if no file is to be left.
 	Removes bool
+	// DropsCRLF is set if only the line endings change.
+	DropsCRLF bool
 
 	// hidden is what the approver does not see of Content. It never covers the agent's own text.
 	hidden []redact.Span
@@ -100,6 +102,9 @@ func (t Text) matchable() (view string, offsets []int) {
 // Replace drafts the replacement of a text that occurs once. It is matched against what a read
 // shows, so nothing tells a right guess at a hidden value from a wrong one.
 func (t Text) Replace(old, replacement string) (Draft, error) {
+	if (old == "\r\n" && replacement == "\n" || old == "\r" && replacement == "") && bytes.Contains(t.Content, []byte("\r\n")) {
+		return t.withoutCRLF(), nil
+	}
 	view, offsets := t.matchable()
 	old = strings.NewReplacer(schema.Redacted, token, "\r\n", "\n").Replace(old)
 	replacement = strings.ReplaceAll(replacement, "\r\n", "\n")
@@ -108,12 +113,12 @@ func (t Text) Replace(old, replacement string) (Draft, error) {
 	case old == "" && view != "":
 		return Draft{}, schema.Errorf(schema.Invalid, "old is empty, which suits only an empty file").Hint("To add text, give a line as old, and that line with the text as new")
 	case at < 0:
-		return Draft{}, noMatch(t.Path, view, old)
+		return Draft{}, t.ofEndings(noMatch(t.Path, view, old))
 	case old != "" && strings.Contains(view[at+1:], old):
 		return Draft{}, schema.Errorf(schema.Conflict, "old occurs %d times in %s, first on lines %d and %d", max(2, strings.Count(view, old)), t.Path,
 			lineOf(at), lineOf(at+1+strings.Index(view[at+1:], old))).Hint("Give more of the text around it")
 	case old == replacement:
-		return Draft{}, schema.Errorf(schema.Invalid, "old and new are the same")
+		return Draft{}, t.ofEndings(schema.Errorf(schema.Invalid, "old and new are the same"))
 	}
 	// What both begin and end with is left alone, so that it keeps its bytes.
 	before, after := sharedEnds(old, replacement)
@@ -162,7 +167,7 @@ func endsInCRLF(content []byte, at int) bool {
 	return end > 0 && content[end-1] == '\r'
 }
 
-func noMatch(file, view, old string) error {
+func noMatch(file, view, old string) *schema.Error {
 	e := schema.Errorf(schema.Conflict, "old does not occur in %s", file)
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	if strings.Contains(squeeze(view), squeeze(old)) {
@@ -259,7 +264,7 @@ func (d Draft) Attributes() string {
 
 // NewDirectories lists those that have to be made for the file, outermost first.
 func (d Draft) NewDirectories() (dirs []string) {
-	for dir := path.Dir(d.From.Path); len(dir) > len(d.From.nearest.Path); dir = path.Dir(dir) {
+	for dir := path.Dir(d.From.Path); len(dir) > max(1, len(d.From.nearest.Path)); dir = path.Dir(dir) {
 		dirs = append(dirs, dir)
 	}
 	slices.Reverse(dirs)

@@ -126,17 +126,20 @@ func TestKeysHashesAndLabhandsOwnFilesAreNeverRead(t *testing.T) {
 }
 
 func TestAPathSwappedAfterItWasJudgedIsDenied(t *testing.T) {
-	for _, swap := range []string{"rm rw/d/secret; ln -s ../../out/secret rw/d/secret", "mv rw/d rw/e; ln -s ../out rw/d", "rm rw/d/secret; mkfifo rw/d/secret"} {
+	for _, swap := range []string{"rm rw/d/file; ln -s ../../out/file rw/d/file", "mv rw/d rw/e; ln -s ../out rw/d", "rm rw/d/file; mkfifo rw/d/file"} {
 		s := newSite(t)
-		s.sh("mkdir rw/d; echo outside >rw/d/secret")
-		text := s.text("rw/d/secret")
-		d, _ := text.Replace("outside", "changed")
+		s.sh("mkdir rw/d; mv out/secret out/file; echo outside >rw/d/file")
+		text := s.text("rw/d/file")
+		d, err := text.Replace("outside", "changed")
+		if err != nil {
+			t.Fatal(err)
+		}
 		s.sh(swap)
-		_, err := s.Read(t.Context(), text.Place, Query{Limit: 1})
+		_, err = s.Read(t.Context(), text.Place, Query{Limit: 1})
 		wantError(t, err, schema.Denied, "moved or replaced")
 		_, err = s.Write(t.Context(), d)
 		wantError(t, err, schema.Denied, "moved or replaced")
-		if got := s.sh("ls -A out; cat out/secret"); got != "secret\noutside\n" {
+		if got := s.sh("ls -A out; cat out/file"); got != "file\noutside\n" {
 			t.Errorf("after %s: %q", swap, got)
 		}
 	}

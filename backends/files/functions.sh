@@ -216,6 +216,9 @@ descend() {
 	chown "$owner" . 2>/dev/null || true
 }
 
+# vacate NAME removes an empty directory from the present one.
+vacate() { [ ! -d "./$1" ] || rmdir "./$1" || exit; }
+
 # create NAME TEMPORARY SHA256 MODE OWNER makes a file in the present directory. OWNER may be empty.
 create() {
 	stage "$2" "$3"

@@ -34,6 +34,7 @@ type Line struct {
 	Text   string
 
 	start, end int64
+	crlf       bool
 }
 
 // Query says which lines to read.
@@ -52,6 +53,11 @@ type Lines struct {
 	Cursor string
 
 	inode string
+}
+
+// CRLF reports whether one of the lines ends as Windows saves it.
+func (l Lines) CRLF() bool {
+	return slices.ContainsFunc(l.Lines, func(line Line) bool { return line.crlf })
 }
 
 // CursorAt continues after one of the lines.
@@ -73,7 +79,7 @@ func IsLog(file string) bool {
 	if matchesAny(name, "*.conf *.y*ml *.json *.xml *.ini *.toml *.properties *.journal* [uwb]tmp* lastlog faillog *.db "+otherPackings) {
 		return false
 	}
-	return within(file, "/var/log") || matchesAny(name, "*.log *.log[.\\-]* *[_\\-]log log.* log") || matchesAny(path.Base(path.Dir(file)), "log logs")
+	return within(file, "/var/log") || matchesAny(name, "*.log *.log[.\\-]* *[_\\-]log log.* log nohup.out") || matchesAny(path.Base(path.Dir(file)), "log logs")
 }
 
 // reading is one file being read in windows.
@@ -241,7 +247,7 @@ func (r *reading) window(ctx context.Context, from, to int64, contains string) (
 			continue
 		}
 		if count++; matches(text, contains) {
-			lines = append(lines, Line{Number: count, Text: excerpt(text, contains), start: start, end: first})
+			lines = append(lines, Line{Number: count, Text: excerpt(text, contains), start: start, end: first, crlf: strings.HasSuffix(line, "\r\n")})
 		}
 	}
 	return lines, count, nil

@@ -76,6 +76,8 @@ type Place struct {
 	nearest Entry
 	// rights are the account's to nearest: r, w and x, and d if it may write in the directory above.
 	rights string
+	// occupied is set if an empty directory has to go before a file is made here.
+	occupied bool
 }
 
 func (p Place) may(right string) bool { return strings.Contains(p.rights, right) }
@@ -121,6 +123,18 @@ func (c *Client) Locate(ctx context.Context, given string, use Use) (Place, erro
 		return Place{}, schema.Errorf(schema.Denied, "labhand's account may not enter %s", p.nearest.Path).Hint("%s", c.remedy())
 	}
 	return p, nil
+}
+
+// Vacated is the place of an empty directory as it is without that. Docker makes one for a bind-mounted file that is missing.
+func (c *Client) Vacated(ctx context.Context, dir Place) (Place, error) {
+	entries, err := c.List(ctx, dir)
+	if err != nil {
+		return dir, err
+	} else if len(entries) > 0 {
+		return dir, schema.Errorf(schema.Conflict, "%s is a directory that is not empty", dir.Path)
+	}
+	above, err := c.Locate(ctx, path.Dir(dir.Path), ToWrite)
+	return Place{Entry: Entry{Path: dir.Path}, Names: dir.Names, nearest: above.Entry, rights: above.rights, occupied: true}, err
 }
 
 func (c *Client) roots(use Use) []string {

@@ -75,7 +75,7 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 	if err != nil {
 		return found, err
 	}
-	var envFiles, definitions []string
+	var envFiles, secretFiles, definitions []string
 	stacks := stacksOf(paths, files)
 	for _, file := range files {
 		var env, named []string
@@ -84,7 +84,7 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 			env = redact.Environment(text)
 		case isComposeName(file.Path) && ofStack:
 			env, named = composeEnvironment(file)
-			definitions = append(definitions, text)
+			definitions, secretFiles = append(definitions, text), append(secretFiles, composeSecrets(file)...)
 		case concerns(unitOf(file.Path), files, paths):
 			env, named = unitEnvironment(text)
 			definitions = append(definitions, text)
@@ -100,9 +100,11 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 		}
 	}
 	found.beside = files
-	files, err = o.files(ctx, schema.Where(envFiles, func(file string) bool { return path.IsAbs(file) && !withinAny(file, "/dev", "/proc", "/sys") }))
+	files, err = o.files(ctx, schema.Where(slices.Concat(envFiles, secretFiles), func(file string) bool { return path.IsAbs(file) && !withinAny(file, "/dev", "/proc", "/sys") }))
 	for _, file := range files {
-		found.env = append(found.env, redact.Environment(string(file.Data))...)
+		if found.env = append(found.env, redact.Environment(string(file.Data))...); slices.Contains(secretFiles, file.Path) {
+			found.env = append(found.env, redact.SecretFile(string(file.Data))...)
+		}
 	}
 	found.env = resolved(schema.RedactorOf(ctx), found.env, definitions)
 	return found, err
@@ -158,6 +160,16 @@ func composeEnvironment(file machine.File) (env, named []string) {
 		}
 	}
 	return env, named
+}
+
+// composeSecrets lists the files that a Compose file declares as secrets.
+func composeSecrets(file machine.File) (named []string) {
+	for _, secret := range yamlnode.Pairs(yamlnode.Get(yamlnode.Parse(file.Data), "secrets")) {
+		if name := yamlnode.Text(secret, "file"); name != "" {
+			named = append(named, absolute(path.Dir(file.Path), name))
+		}
+	}
+	return named
 }
 
 func pairsOf(text string, variables []redact.Assignment) []string {

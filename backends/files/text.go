@@ -153,12 +153,12 @@ func (h hider) scan(text string) []redact.Span {
 	if h.env {
 		return h.redactor.EnvFileSpans(text)
 	}
-	return redact.Merge(text, append(h.redactor.Spans(text), variableSpans(h.redactor, h.file, text)...))
+	return redact.Merge(text, slices.Concat(h.redactor.Spans(text), variableSpans(h.redactor, h.file, text), credentialSpans(h.file, text)))
 }
 
 // secrets leaves out the variables that are hidden only because their names are not known to be harmless.
 func (h hider) secrets(text string) []redact.Span {
-	return append(h.redactor.Spans(text), h.kept.find(text)...)
+	return slices.Concat(h.redactor.Spans(text), credentialSpans(h.file, text), h.kept.find(text))
 }
 
 // keptSecrets are those of a file that lost their label in a change, so that no scan finds them.

@@ -147,6 +147,9 @@ func (c *Client) put(ctx context.Context, d Draft) error {
 		for _, dir := range d.NewDirectories() {
 			script += call("descend", dir)
 		}
+		if d.From.occupied {
+			script += call("vacate", path.Base(file))
+		}
 		script += call("create", path.Base(file), temporary, sum(d.Content), fmt.Sprintf("%o", d.mode), d.owner)
 		script = "(\n" + script + ") || { failure=$?\n" + unmake(d.NewDirectories()) + "exit $failure; }"
 	default:

@@ -19,6 +19,7 @@ type reader interface {
 	Tree(ctx context.Context, dir files.Place) (entries []files.Entry, left int, err error)
 	Read(ctx context.Context, file files.Place, q files.Query) (files.Lines, error)
 	Search(ctx context.Context, p files.Place, q files.Query) (files.Found, error)
+	Vacated(ctx context.Context, dir files.Place) (files.Place, error)
 	Open(ctx context.Context, file files.Place) (files.Text, error)
 	Restore(ctx context.Context, path string, revision int) (files.Draft, files.Revision, error)
 	Review(ctx context.Context, d files.Draft) (files.Checked, error)

@@ -70,6 +70,7 @@ type lineRow struct {
 type lineList struct {
 	schema.Stream[lineRow]
 	Path string `json:"path" help:"With links resolved"`
+	CRLF bool   `json:"crlf,omitempty" help:"Lines end as Windows saves them, which breaks a script"`
 	schema.Leads
 }
 
@@ -86,7 +87,7 @@ func read(ctx context.Context, r reader, in readInput) (lineList, error) {
 		calls = r.Leads().FromLog(ctx, schema.Each(recent, func(l files.Line) string { return l.Text }))
 		calls = schema.Where(calls, func(call schema.Call) bool { return call.Args["path"] != p.Path })
 	}
-	return lineList{Path: p.Path, Leads: schema.Suggest(ctx, calls...), Stream: schema.Stream[lineRow]{
+	return lineList{Path: p.Path, CRLF: lines.CRLF(), Leads: schema.Suggest(ctx, calls...), Stream: schema.Stream[lineRow]{
 		Items: schema.Each(lines.Lines, func(l files.Line) lineRow { return lineRow{l.Number, l.Text} }),
 		More:  lines.Cursor != "", Cursor: lines.Cursor, CursorAt: lines.CursorAt, Newest: lines.FromEnd,
 	}}, err

@@ -35,6 +35,9 @@ func planEdit(ctx context.Context, r reader, in editInput) (schema.Plan[files.Dr
 	if err != nil {
 		return failed(text, err)
 	}
+	if draft.DropsCRLF {
+		return planned(ctx, r, draft, "Change the line endings of "+text.Path+" from CRLF to LF")
+	}
 	return planned(ctx, r, draft, "Edit "+text.Path)
 }
 
@@ -48,6 +51,11 @@ func planCreate(ctx context.Context, r reader, in createInput) (schema.Plan[file
 		return schema.Plan[files.Draft]{}, schema.Errorf(schema.Invalid, "path must name a file").Hint("Its directories are made with it")
 	}
 	p, err := locate(ctx, r, in.Path, files.ToWrite)
+	action := "Create " + p.Path
+	if err == nil && p.Type == files.TypeDirectory {
+		p, err = r.Vacated(ctx, p)
+		action = "In place of the empty directory of that name, create " + p.Path
+	}
 	text := files.Text{Place: p}
 	if err == nil && p.Type == "" {
 		text, err = r.Open(ctx, p)
@@ -59,7 +67,7 @@ func planCreate(ctx context.Context, r reader, in createInput) (schema.Plan[file
 	if err != nil {
 		return schema.Plan[files.Draft]{}, err
 	}
-	return planned(ctx, r, draft, "Create "+text.Path)
+	return planned(ctx, r, draft, action)
 }
 
 // supplied finds the secrets in a call whose new text is in this parameter.

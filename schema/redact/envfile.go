@@ -45,7 +45,7 @@ func Assignments(text string) []Assignment {
 		if a.Commented {
 			within = text[:end]
 		}
-		if inside, quoted := quotedAt(within, start); quoted && isQuote(text[start]) && endsLine(strings.TrimRight(text[:lineEnd(inside.End)], "\r"), inside.End) {
+		if inside, quoted := quotedAt(within, start); quoted && isQuote(text[start]) && inside.End < len(within) && endsLine(strings.TrimRight(text[:lineEnd(inside.End)], "\r"), inside.End) {
 			a.Value, end = inside, lineEnd(inside.End)
 		} else {
 			for !a.Commented && end < len(text) && hasAnySuffix(text[start:end], `\`, "\\\r") {
@@ -74,4 +74,13 @@ func Environment(text string) []string {
 		}
 	}
 	return pairs
+}
+
+// SecretFile gives the content of a file that is one secret as NAME=value pairs. One of several
+// lines is a key or a config, whose secrets have labels, so it gives none.
+func SecretFile(text string) []string {
+	if text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")); strings.Contains(text, "\n") {
+		return nil
+	}
+	return []string{"SECRET=" + text}
 }
