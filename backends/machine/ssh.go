@@ -15,6 +15,8 @@ const (
 	loginTimeout = 20 * time.Second
 	// A connection that leaves a keep-alive unanswered until the next is due is given up.
 	keepAliveEvery = 10 * time.Second
+	// A refused login is not repeated sooner, since sshd and fail2ban lock out an address that fails often.
+	refusalStands = 10 * time.Second
 )
 
 // sshMachine is a host that is reached over one SSH connection, made on first use and again when it is lost.
@@ -67,6 +69,11 @@ func (m *sshMachine) keep(life context.Context, c *connection) {
 		defer cancel()
 		c.client, c.err = login(ctx, m.config, "", 0)
 	}()
+	if errors.Is(c.err, errNoKey) || errors.Is(c.err, errTooManyKeys) {
+		close(c.ready)
+		_ = schema.Sleep(life, refusalStands) // or until it is closed
+		return
+	}
 	if c.err != nil {
 		m.drop(c) // first, so that whoever hears of the failure can try afresh
 		close(c.ready)

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"labhand/backends/machine"
+	"labhand/internal/e2e/rig"
 )
 
 // Port 2201 is an old router, 2202 trusts and shows only certificates, 2203 shows an expired one, and
@@ -122,6 +124,21 @@ func sshConfigs(t *testing.T) {
 		wantLogin(t, machine.Config{SSH: "nell@nas:22"}, "^nell$")
 		wantLogin(t, machine.Config{SSH: "nas:22", Key: "/root/stranger"}, "no key was accepted")
 		wantLogin(t, machine.Config{SSH: "nas:22", KnownHosts: "/root/none"}, "is not known")
+	})
+	t.Run("a refused key is not offered again at once", func(t *testing.T) {
+		writeConfig(t, "/root", "")
+		sh(t, "useradd -m -p '*' keyless")
+		host := machine.Hosts(map[string]machine.Config{"nas": {SSH: "keyless@127.0.0.1", Key: "/root/stranger", KnownHosts: "/root/known"}})[0].Machine
+		defer host.Close()
+		for range 3 {
+			if _, err := machine.Output(t.Context(), host, "true"); err == nil || !strings.Contains(err.Error(), "no key was accepted") {
+				t.Fatal(err)
+			}
+		}
+		refusals := func() string { return sh(t, "journalctl -o cat | grep -c 'authenticating user keyless' || true") }
+		if rig.Eventually(t, "sshd has logged it", func() bool { return refusals() != "0" }); refusals() != "1" {
+			t.Errorf("sshd refused %s logins", refusals())
+		}
 	})
 	t.Run("a HOME that is not the account's", func(t *testing.T) {
 		sh(t, "mkdir -p /srv/home/.ssh; cp /root/key /srv/home/.ssh/id_ed25519; cp /root/known /srv/home/mine")

@@ -13,7 +13,10 @@ import (
 	"labhand/schema"
 )
 
-var errTooManyKeys = errors.New("it hung up before a key was accepted")
+var (
+	errTooManyKeys = errors.New("it hung up before a key was accepted")
+	errNoKey       = errors.New("no key was accepted")
+)
 
 // login opens a connection, through the chain of jump hosts if one is given. Every error is unavailable.
 func login(ctx context.Context, config Config, jumps string, depth int) (*ssh.Client, error) {
@@ -93,10 +96,10 @@ func (d destination) handshake(ctx context.Context, conn net.Conn, keys keyring)
 	case strings.Contains(text, "Too many authentication failures"):
 		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %w", d.address(), errTooManyKeys).Hint("The operator has to set key for this host in labhand's config, so that no other is offered")
 	case strings.Contains(text, "unable to authenticate") && !keys.expired.IsZero():
-		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no key was accepted for %s, and a certificate expired at %s", d.address(), d.user, keys.expired.UTC().Format(time.RFC3339)).
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %w for %s, and a certificate expired at %s", d.address(), errNoKey, d.user, keys.expired.UTC().Format(time.RFC3339)).
 			Hint("The operator has to renew it")
 	case strings.Contains(text, "unable to authenticate"):
-		return nil, schema.Errorf(schema.Unavailable, "ssh %s: no key was accepted for %s", d.address(), d.user).
+		return nil, schema.Errorf(schema.Unavailable, "ssh %s: %w for %s", d.address(), errNoKey, d.user).
 			Hint("The operator has to add the public key to that account's ~/.ssh/authorized_keys")
 	case proxied:
 		return nil, schema.Errorf(schema.Unavailable, "ssh %s: its ProxyCommand ended with %s", d.address(), schema.Cut(proxy.Ending(), 300))
