@@ -86,8 +86,11 @@ func TestTheDocsExamplesLoadAndTheirLinksLead(t *testing.T) {
 			}
 		}
 		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`).FindAllStringSubmatch(regexp.MustCompile("(?s)```.*?```").ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+			file := filepath.Join(filepath.Dir(page), link[1])
+			if _, err := os.Stat(file); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if heading := strings.ReplaceAll(strings.TrimPrefix(link[2], "#"), "-", "[ ,-]+"); heading != "" && !regexp.MustCompile("(?im)^#+ `?"+heading+"`?$").MatchString(read(t, file)) {
+				t.Errorf("%s: %s has no heading %s", page, link[1], link[2])
 			}
 		}
 	}

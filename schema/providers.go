@@ -42,6 +42,8 @@ type Problem struct {
 	// Next lists calls that tell more, best first. The caller gets the first that it may make,
 	// with the target filled in.
 	Next []Call
+	// Group is what the object belongs to, such as its stack. A silence on that covers it.
+	Group string
 }
 
 // Event is something that happened.

@@ -191,7 +191,7 @@ func (c ProjectConfig) CheckMount(service, target, was, source string) error {
 			if was != "" {
 				move = "would move from " + was + " to " + source
 			}
-			refusal := schema.Errorf(schema.Conflict, "the mount %s of %s %s, because it depends on $%s, which labhand's account has another value for", target, service, move, name)
+			refusal := schema.Errorf(schema.Conflict, "the mount %s of %s %s, because it depends on $%s, which has another value, or none, when labhand runs Compose", target, service, move, name)
 			if ofAccount(name) {
 				return refusal.Hint("Write the full path in the Compose file")
 			}

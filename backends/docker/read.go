@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"archive/tar"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,6 +53,22 @@ func (e *Engine) Inspect(ctx context.Context, id string) (container.InspectRespo
 		mendDetail(&c)
 	}
 	return c, err
+}
+
+// FileIn reads the start of a file in a container, whether or not that runs.
+func (e *Engine) FileIn(ctx context.Context, id, file string, limit int) ([]byte, error) {
+	return call(ctx, e, func(api *client.Client) ([]byte, error) {
+		copied, err := api.CopyFromContainer(ctx, id, client.CopyFromContainerOptions{SourcePath: file})
+		if err != nil {
+			return nil, err
+		}
+		defer copied.Content.Close()
+		archive := tar.NewReader(copied.Content)
+		if _, err := archive.Next(); err != nil {
+			return nil, err
+		}
+		return io.ReadAll(io.LimitReader(archive, int64(limit)))
+	})
 }
 
 // Bindings are the ports that a container has, or would ask for if it is not running.

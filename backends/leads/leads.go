@@ -56,6 +56,12 @@ func (f Finder) Logs(ctx context.Context, paths ...string) (calls []schema.Call)
 	return calls
 }
 
+// Script suggests reading a program, if it is a script that may be run.
+func (f Finder) Script(ctx context.Context, program string) []schema.Call {
+	scripts := f.lines(ctx, `[ -f "$1" ] && [ -x "$1" ] && [ "$(head -c 2 "$1")" = '#!' ] && printf '%s\n' "$1"`, allowed(ctx, "host_file_read", []string{program})...)
+	return schema.Each(scripts, func(file string) schema.Call { return schema.Next("host_file_read", "path", file) })
+}
+
 // locate prints the file that each argument stands for, if there is one.
 const locate = `for p; do
 	if [ -d "$p" ]; then

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -78,9 +79,10 @@ func (h *Host) newest(ctx context.Context, top, what string, tests ...string) (b
 	for _, record := range records[1:] {
 		var modified, size int64
 		_, err := fmt.Sscan(record, &modified, &size)
+		file := record[max(0, strings.IndexByte(record, '/')):]
 		// A file from the future would be the newest for as long as it stays there.
-		if age := time.Duration(now-modified) * time.Second; err == nil && age > -time.Hour && time.Unix(modified, 0).After(b.Modified) {
-			b = Backup{File: record[strings.IndexByte(record, '/'):], Bytes: size, Modified: time.Unix(modified, 0), Age: max(0, age)}
+		if age := time.Duration(now-modified) * time.Second; err == nil && age > -time.Hour && time.Unix(modified, 0).After(b.Modified) && !isNoBackup(file, size) {
+			b = Backup{File: file, Bytes: size, Modified: time.Unix(modified, 0), Age: max(0, age)}
 		}
 	}
 	switch absent := exited && strings.HasSuffix(strings.TrimSpace(exit.Stderr), "No such file or directory"); {
@@ -92,4 +94,10 @@ func (h *Host) newest(ctx context.Context, top, what string, tests ...string) (b
 		b.Missing = top + " holds no " + what
 	}
 	return b, nil
+}
+
+// isNoBackup knows what a dump that failed leaves, and what a file manager does. Any other empty file may be a job's stamp.
+func isNoBackup(file string, size int64) bool {
+	return slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, path.Base(file)) ||
+		size == 0 && slices.Contains(strings.Fields(".sql .dump .bak .db .sqlite .tar .tgz .gz .bz2 .xz .zst .zip .7z .img .gpg .age"), strings.ToLower(path.Ext(file)))
 }

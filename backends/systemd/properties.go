@@ -3,6 +3,7 @@ package systemd
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"labhand/schema"
@@ -70,14 +71,21 @@ func (p properties) failedConditions() []string {
 		if get[bool](p, kind+"Result") {
 			continue
 		}
+		var untested []string
 		for _, row := range get[[][]any](p, kind+"s") {
-			if at[int32](row, 4) < 0 {
-				setting := at[string](row, 0) + "="
-				if at[bool](row, 2) {
-					setting += "!"
-				}
-				failed = append(failed, setting+at[string](row, 3))
+			setting := at[string](row, 0) + "="
+			if at[bool](row, 2) {
+				setting += "!"
 			}
+			if setting += at[string](row, 3); at[int32](row, 4) < 0 {
+				failed = append(failed, setting)
+			} else if at[int32](row, 4) == 0 {
+				untested = append(untested, setting)
+			}
+		}
+		// After a reload, systemd knows that the whole failed, and no longer which part.
+		if len(failed) == 0 && len(untested) > 0 && !p.time(kind+"Timestamp").IsZero() {
+			failed = []string{strings.Join(untested, " or ")}
 		}
 	}
 	return failed

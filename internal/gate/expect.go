@@ -129,6 +129,9 @@ func (w *work) unexplained(ctx context.Context, before expectation, s *step) str
 		return ""
 	}
 	ours := slices.Concat(w.touched[s.target()], made)
+	if rewritten { // the files that define its objects, whatever they are called
+		ours = append(ours, s.change.Objects...)
+	}
 	for _, o := range s.reached() {
 		if was, shown := named(before.reached, o.Name); (!shown || was.ID != o.ID) && !overlap(ours, []schema.Object{o}) {
 			return newlyReached(o, shown)

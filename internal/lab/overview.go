@@ -44,11 +44,10 @@ func Look(ctx context.Context, cfg *config.Config, _ struct{}) (Overview, error)
 	if err != nil {
 		all.Note("", "the monitor's history", scope.Reason(err))
 	}
-	for _, lesser := range slices.Concat(expected, forecasts(scope, memory)) {
-		if !slices.ContainsFunc(problems, func(p look.Problem) bool { return p.Explains(lesser) }) {
-			problems = append(problems, lesser)
-		}
-	}
+	found := slices.Concat(problems, expected, forecasts(scope, memory))
+	problems = schema.Where(found, func(lesser look.Problem) bool {
+		return !slices.ContainsFunc(found, func(p look.Problem) bool { return p.Explains(lesser) })
+	})
 	if cfg.Monitor != nil && !memory.LastLook.IsZero() && !memory.Fresh(time.Now()) {
 		all.Note("", "forecasts", "the monitor has not looked since "+stamp(memory.LastLook)+".")
 	}
@@ -76,7 +75,7 @@ func (o *Overview) add(g *gate.Gate, memory *history.Memory, problems []look.Pro
 		if tracked := memory.Problems[p.Key]; tracked != nil && (tracked.Open || tracked.Seen > 0) {
 			p.Since = tracked.Since
 		}
-		p.SilencedUntil = silences.Until(time.Now(), p.Name, p.Target)
+		p.SilencedUntil = silences.Until(time.Now(), p.Names()...)
 		o.Items = append(o.Items, p.Row)
 	}
 	schema.Sort(o.Items, look.WorstFirst)
@@ -91,7 +90,7 @@ func current(memory *history.Memory) []*history.Tracked {
 func forecasts(scope *gate.Scope, memory *history.Memory) (problems []look.Problem) {
 	for _, t := range current(memory) {
 		if t.Forecast && memory.Fresh(time.Now()) && scope.MayRecall(t.Tool, t.Target, schema.Object{Name: t.Name}) {
-			t.Next = scope.Next(t.Target, t.Calls)
+			t.Next, t.Facts = scope.Next(t.Target, t.Calls), t.Facts+", as the monitor saw it "+history.About(time.Since(memory.LastLook))+" ago"
 			problems = append(problems, t.Problem)
 		}
 	}

@@ -3,11 +3,14 @@ package lab
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"labhand/internal/config"
 	"labhand/internal/gate"
+	"labhand/internal/history"
+	"labhand/internal/state"
 	"labhand/schema"
 )
 
@@ -62,6 +65,10 @@ func setSilence(ctx context.Context, _ *config.Config, s silence) (silenced, err
 	}
 	if memory, err := historyOf(ctx).Memory(); err == nil && memory.LastLook.IsZero() {
 		result.Note = "The monitor has never looked, so it sends no alerts anyway. " + turnOn + "."
+	} else if err == nil && s.length > 0 && !slices.ContainsFunc(current(memory), func(t *history.Tracked) bool {
+		return !state.Silences{strings.ToLower(s.name): result.Until}.Until(now, t.Names()...).IsZero()
+	}) {
+		result.Note = "The monitor's last look had no problem under this name. The silence covers any that comes, if the name is spelt right."
 	}
 	return result, nil
 }

@@ -35,7 +35,11 @@ type Problem struct {
 	Target string `json:"target,omitempty"`
 	// Calls are those that Next was chosen from.
 	Calls []schema.Call `json:"calls,omitempty"`
+	Group string        `json:"group,omitempty"`
 }
+
+// Names are those under which a problem can be silenced.
+func (p Problem) Names() []string { return []string{p.Name, p.Target, p.Group} }
 
 // ProblemOf returns what a source has reported as a Problem.
 func ProblemOf(ctx context.Context, s gate.Source, p schema.Problem) Problem {
@@ -43,7 +47,7 @@ func ProblemOf(ctx context.Context, s gate.Source, p schema.Problem) Problem {
 		Severity: p.Severity, Place: PlaceOf(s.Provider.Module, s.Target.Name), Kind: p.Kind, Name: schema.Text(ctx, p.Name), Facts: schema.Text(ctx, p.Facts),
 		Next: gate.ScopeOf(ctx).Next(s.Target.Name, p.Next),
 	}
-	return Problem{row, strings.Join([]string{SourceKey(s), p.Kind, row.Name, p.Aspect}, "/"), SourceKey(s), s.Provider.Tool, s.Target.Name, p.Next}
+	return Problem{row, strings.Join([]string{SourceKey(s), p.Kind, row.Name, p.Aspect}, "/"), SourceKey(s), s.Provider.Tool, s.Target.Name, p.Next, p.Group}
 }
 
 // Problems gives those that were gathered, and one for each site or module that gave no answer.
@@ -151,10 +155,24 @@ func (g *Gathered) stoppedUnder(ctx context.Context, names []string) (problems [
 // ExpectedKey is the key of the problem of an expected name.
 func ExpectedKey(name string) string { return "expected/" + name }
 
-// Explains reports whether p already tells of what is wrong with the object of a lesser row: one
-// that says only that it is expected, or that it is filling.
-func (p Problem) Explains(lesser Problem) bool {
-	return p.Key != lesser.Key && p.Target == lesser.Target && p.Name == lesser.Name && (lesser.Kind == "expected" || p.Kind == lesser.Kind)
+// Filling is the Aspect of a forecast.
+const Filling = "filling"
+
+// Explains reports whether p tells of the same cause as another row, and is the one to keep.
+func (p Problem) Explains(other Problem) bool {
+	same := strings.TrimSuffix(p.Name, ".service") == strings.TrimSuffix(other.Name, ".service")
+	switch {
+	case p.Key == other.Key || p.Target != other.Target:
+		return false
+	case other.Kind == "expected":
+		return same && p.Kind != "expected" && p.Severity == schema.SeverityCritical
+	case p.Kind == "expected":
+		return same && other.Severity == schema.SeverityWarning && strings.HasSuffix(other.Key, "/")
+	case p.Kind == "mount" && other.Kind == "unit":
+		return slices.ContainsFunc(p.Calls, func(call schema.Call) bool { return call.Args["unit"] == other.Name })
+	default:
+		return same && p.Kind == other.Kind && strings.HasSuffix(other.Key, "/"+Filling)
+	}
 }
 
 // WorstFirst orders rows.

@@ -27,10 +27,13 @@ func (m *monitor) tracked() []*history.Tracked {
 
 // track counts a look for each of its site's problems, and returns an event for each that opened or closed.
 func (m *monitor) track(now time.Time, s *sight) []history.Event {
-	seen := map[string]bool{}
+	seen, known := map[string]bool{}, m.tracked()
 	for i, p := range slices.Concat(s.problems, s.forecasts) {
 		forecast, t := i >= len(s.problems), m.memory.Problems[p.Key]
-		explained := (forecast || s.site == expectations()) && slices.ContainsFunc(m.tracked(), func(other *history.Tracked) bool { return other.Seen > 0 && other.Explains(p) })
+		explained := slices.ContainsFunc(s.problems, func(other look.Problem) bool { return other.Explains(p) }) ||
+			slices.ContainsFunc(known, func(other *history.Tracked) bool {
+				return other.Seen > 0 && other.Site != s.site.String() && other.Explains(p)
+			})
 		if explained && (t == nil || !t.Open) {
 			continue
 		}
@@ -91,7 +94,7 @@ func (m *monitor) announce(now time.Time) {
 	for _, t := range m.tracked() {
 		row := t.Row
 		switch {
-		case !silences.Until(now, t.Name, t.Target).IsZero(), t.ToldFlapping:
+		case !silences.Until(now, t.Names()...).IsZero(), t.ToldFlapping:
 		case t.Flapping:
 			row.Facts = "flapping: it keeps coming and going, and is not told again until it keeps still. " + row.Facts
 			opened.Problems, t.Told, t.ToldFlapping = append(opened.Problems, row), t.Severity, true

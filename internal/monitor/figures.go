@@ -76,7 +76,7 @@ func (m *monitor) foresee(ctx context.Context, s *sight, forecasts map[[2]string
 				continue
 			}
 			p := schema.Problem{
-				Severity: schema.SeverityWarning, Kind: "disk", Name: sample.Name, Aspect: "filling",
+				Severity: schema.SeverityWarning, Kind: "disk", Name: sample.Name, Aspect: look.Filling,
 				Facts: fmt.Sprintf("%.0f%% full, and full in about %s at the rate of the last %s", 100*sample.Value/sample.Capacity,
 					history.About(time.Duration(forecast.Days*24*float64(time.Hour))), history.About(forecast.From)),
 				Next: append(slices.Clip(sample.Next), schema.Next("lab_trend", "name", sample.Name)),

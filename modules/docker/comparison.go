@@ -1,8 +1,10 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -155,12 +157,30 @@ func (c comparer) container(ctx context.Context, listed container.Summary) (diff
 		return d, err
 	}
 	d.explain(same)
+	c.inlineConfigs(ctx, &d, detail.ID)
 	// The hash has the id of a service's container, but only the name of any other.
 	byName := strings.HasPrefix(textOf(definition, "network_mode"), "container:")
 	if d.overlooked = same && (d.edited || d.stranded && byName); !d.edited {
 		state.Fingerprint = fingerprintOf(c.config, d.service)
 	}
 	return d, nil
+}
+
+// inlineConfigs compares the configs whose content is in the files. Compose copies it into a new container, and never again.
+func (c comparer) inlineConfigs(ctx context.Context, d *difference, id string) {
+	for _, used := range yamlnode.Items(yamlnode.Get(definitionOf(c.config, d.service), "configs")) {
+		name := textOf(used, "source") + textOf(used)
+		content := textOf(c.config.Resolved, "configs", name, "content")
+		if content == "" {
+			continue
+		}
+		has, err := c.reader.FileIn(ctx, id, path.Join("/", cmp.Or(textOf(used, "target"), name)), len(content)+1)
+		if err != nil && !schema.Is(err, schema.NotFound) {
+			d.lines = append(d.lines, "  configs."+name+": its content in the container can't be read, so it may differ")
+		} else if string(has) != content {
+			d.lines, d.edited, d.unexplained = append(d.lines, "+ configs."+name+": its content has changed"), true, false
+		}
+	}
 }
 
 // madeFrom reports whether Compose takes a container for one of its service's present config, which has one of these hashes.

@@ -29,6 +29,8 @@ type reader interface {
 	Info(ctx context.Context) (info system.Info, apiVersion string, err error)
 	Containers(ctx context.Context) ([]container.Summary, error)
 	Inspect(ctx context.Context, id string) (container.InspectResponse, error)
+	Redactor(ctx context.Context, c container.InspectResponse) schema.Redactor
+	FileIn(ctx context.Context, id, file string, limit int) ([]byte, error)
 	PidModes(ctx context.Context, containers []container.Summary) map[string]container.PidMode
 	StoppedByUser(ctx context.Context, id string) bool
 	Logs(ctx context.Context, q docker.LogQuery, emit func(docker.LogLine)) (entries int, err error)

@@ -75,7 +75,8 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 	if err != nil {
 		return containerDetail{}, err
 	}
-	redactor, clean, host := schema.RedactorOf(ctx).WithEnv(c.Config.Env), redactorFor(ctx, c), c.HostConfig
+	ctx = schema.WithRedactor(ctx, r.Redactor(ctx, c))
+	redactor, clean, host := schema.RedactorOf(ctx), redactorFor(ctx, c), c.HostConfig
 	verdict, unread := fullStatus(ctx, r, c)
 	d := containerDetail{
 		Name: c.Name, ID: shortID(c.ID), Image: imageName(c.Config.Image), Stack: c.Config.Labels[stackLabel], Service: c.Config.Labels[serviceLabel],

@@ -90,7 +90,7 @@ func (s logSearch) run(ctx context.Context, r reader, c container.InspectRespons
 	if !s.window.Since.IsZero() {
 		q.Since = s.window.Since.Add(-contextTime)
 	}
-	redactor := schema.RedactorOf(ctx).WithEnv(c.Config.Env)
+	redactor := r.Redactor(ctx, c)
 	for {
 		rows, edge, err := s.read(ctx, r, q, redactor)
 		switch {

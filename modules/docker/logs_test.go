@@ -22,6 +22,10 @@ type logEngine struct {
 	lines []docker.LogLine
 }
 
+func (logEngine) Redactor(ctx context.Context, _ container.InspectResponse) schema.Redactor {
+	return schema.RedactorOf(ctx)
+}
+
 func (logEngine) Inspect(context.Context, string) (container.InspectResponse, error) {
 	return container.InspectResponse{Config: &container.Config{}, State: &container.State{}, HostConfig: &container.HostConfig{}}, nil
 }

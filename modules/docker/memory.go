@@ -47,10 +47,30 @@ type stackEntry struct {
 type snapshots struct {
 	// Seen is the stack as it last ran with files that resolved to it.
 	Seen snapshot `json:"seen"`
+	// Absent has the services that had no container by then, as they last ran.
+	Absent map[string]serviceState `json:"absent,omitempty"`
 	// Record is the stack before its containers were last recreated.
 	Record snapshot `json:"record"`
 	// Healthy is the stack as it was last seen well. It becomes the record if someone else replaces its images.
 	Healthy snapshot `json:"healthy,omitzero"`
+}
+
+// lastRan is Seen, with the services that were absent from it.
+func (h snapshots) lastRan() snapshot {
+	all := h.Seen
+	all.Services = writable(maps.Clone(h.Absent))
+	maps.Copy(all.Services, h.Seen.Services)
+	return all
+}
+
+// see notes how a stack runs, and keeps what is known of those of its services that have no container.
+func (h *snapshots) see(now snapshot, config docker.ProjectConfig) {
+	absent := h.lastRan().Services
+	maps.DeleteFunc(absent, func(service string, _ serviceState) bool {
+		_, deployed := now.Services[service]
+		return deployed || definitionOf(config, service) == nil
+	})
+	h.Seen, h.Absent = now, absent
 }
 
 // snapshot is a stack at one time.

@@ -26,11 +26,16 @@ func findProblems(ctx context.Context, r reader) (schema.Report, error) {
 	finders := []finder{leftDown, containerProblems, stackProblems, logProblems, memoryProblems}
 	parts, errs := schema.Map(ctx, len(finders), finders, func(ctx context.Context, find finder) (schema.Report, error) { return find(ctx, r, list), nil })
 	report, told := schema.Report{Healthy: map[string]int{}}, map[[3]string]bool{}
+	stackOf := map[string]string{}
+	for _, c := range list {
+		stackOf[nameOf(c)] = c.Labels[stackLabel]
+	}
 	for _, part := range parts {
 		maps.Copy(report.Healthy, part.Healthy)
 		report.Skipped = append(report.Skipped, part.Skipped...)
 		for _, p := range part.Problems {
 			if key := [3]string{p.Kind, p.Name, p.Aspect}; !told[key] {
+				p.Group = stackOf[p.Name]
 				told[key], report.Problems = true, append(report.Problems, p)
 			}
 		}

@@ -86,11 +86,15 @@ func (u *recreation) prepare(ctx context.Context, r reader, plan *schema.Plan[re
 	}
 	u.surplus = u.surplusOf(u.services)
 	disturbed := u.containersOf(u.disturbed()...)
+	if schema.TurnOf(ctx).Later { // an earlier step may edit any of them
+		disturbed = before
+	}
 	u.sharers = sharersOf(u.all, schema.Where(disturbed, func(c container.Summary) bool { return !among(u.surplus, c.ID) }))
 	plan.Effects = slices.Concat(u.surplusEffects(), strandedBy(u.all, u.surplus), effectsOn(u.sharers, before, isRejoined, false))
 	addKilled(ctx, r, plan, u.all, disturbed, disturbed, mayBeKilled)
 	u.notes = u.unusedFiles(ctx, r)
 	plan.Details = append(plan.Details, listed("Not used", u.notes...)...)
+	u.notes = append(u.notes, resources.unlike...)
 	return nil
 }
 

@@ -30,6 +30,22 @@ func (s setting) under(keys ...string) bool {
 	return slices.Contains(keys, top)
 }
 
+// hiddenLike hides an old value whose successor holds more secrets. It may hold their former values, which no file has any more.
+func (s setting) hiddenLike(successors []setting) setting {
+	for _, next := range successors {
+		if next.Key != s.Key || s.Target != "" || strings.Count(next.Shown, schema.Redacted) <= strings.Count(s.Shown, schema.Redacted) {
+			continue
+		}
+		unquoted := strings.NewReplacer("'", "", `"`, "").Replace
+		if schema.Glob(strings.ReplaceAll(unquoted(next.Shown), schema.Redacted, "*"), unquoted(s.Shown)) {
+			s.Shown = next.Shown
+		} else {
+			s.Shown = schema.Redacted
+		}
+	}
+	return s
+}
+
 func hasSetting(all []setting, s setting) bool {
 	return slices.ContainsFunc(all, func(other setting) bool { return other.Key == s.Key && other.ID == s.ID })
 }
@@ -157,6 +173,7 @@ func diffLines(gone, come []setting) []string {
 	alike := func(s setting, others []setting) bool {
 		return slices.ContainsFunc(others, func(o setting) bool { return o.Key == s.Key && o.Shown == s.Shown })
 	}
+	gone = schema.Each(gone, func(s setting) setting { return s.hiddenLike(come) })
 	for _, s := range gone {
 		if !alike(s, come) {
 			lines = append(lines, line{s.Key + " " + s.Target + " 0" + s.Shown, s.line("-")})

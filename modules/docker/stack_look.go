@@ -99,14 +99,14 @@ func (st stack) unusedFiles(ctx context.Context, r reader) []string {
 
 // compare covers the deployed services and these, and remembers a stack that runs as its files say.
 func (v *view) compare(ctx context.Context, r reader, services []string) (err error) {
-	if v.differences, err = compare(ctx, r, v.stack, v.config, v.Seen, services); err != nil {
+	if v.differences, err = compare(ctx, r, v.stack, v.config, v.lastRan(), services); err != nil {
 		return err
 	}
 	now := v.current(ctx, r)
 	if v.noteImages(ctx, r, now); now.Files != nil && slices.ContainsFunc(v.members, isUp) {
-		v.Seen = now
+		v.see(now, v.config)
 		// If this can't be stored, a later docker_stack_up is critical, which is safe.
-		_ = r.memory().changeSnapshots(v.name, func(h *snapshots) { h.Seen = now })
+		_ = r.memory().changeSnapshots(v.name, func(h *snapshots) { h.see(now, v.config) })
 	}
 	return nil
 }

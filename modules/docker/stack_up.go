@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moby/moby/api/types/container"
+
 	"labhand/schema"
 )
 
@@ -53,6 +55,11 @@ func planStackUp(ctx context.Context, r reader, in stackUpInput) (plan schema.Pl
 		if s := u.config.Services[service]; !s.Build.IsZero() || s.PullPolicy == "never" {
 			return plan, schema.Errorf(schema.Conflict, "the image %s of %s is not on the host, and labhand builds none", st.imageOf(u.config, service), service).
 				Hint("Run docker compose build in %s", u.project.Dir)
+		}
+	}
+	for _, c := range u.containersOf(differences.where(func(d difference) bool { return !d.edited && !d.stranded && !d.newImage() })...) {
+		if c.State == container.StatePaused {
+			return plan, schema.Errorf(schema.Conflict, "%s is paused, and Compose can't start it", nameOf(c)).Hint("docker_start resumes it")
 		}
 	}
 	u.force = differences.where(func(d difference) bool { return d.overlooked })

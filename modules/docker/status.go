@@ -121,10 +121,15 @@ func endingText(c container.InspectResponse, end docker.Ending) string {
 }
 
 func stoppedOnPurpose(c container.InspectResponse) bool {
-	const sigint, sigquit, sigkill, sigterm = 130, 131, 137, 143
 	// After a crash, these policies would have started it again.
 	policy := c.HostConfig.RestartPolicy
-	return policy.IsAlways() || policy.IsUnlessStopped() || slices.Contains([]int{sigint, sigquit, sigkill, sigterm}, c.State.ExitCode)
+	return policy.IsAlways() || policy.IsUnlessStopped() || isSignalled(c.State.ExitCode)
+}
+
+// isSignalled reports whether an exit code is that of a signal which asks to stop.
+func isSignalled(code int) bool {
+	const sigint, sigquit, sigkill, sigterm = 130, 131, 137, 143
+	return slices.Contains([]int{sigint, sigquit, sigkill, sigterm}, code)
 }
 
 // rootCause drops the layers of the runtime that an error has passed through.

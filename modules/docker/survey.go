@@ -3,9 +3,11 @@ package docker
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +56,7 @@ func statusesAmong(ctx context.Context, r reader, list, all []container.Summary)
 		if schema.Is(errs[n], schema.NotFound) {
 			statuses[i].State = "removing"
 		} else if errs[n] != nil {
-			statuses[i].unread = true
+			statuses[i] = listedStatus(list[i])
 			skipped = append(skipped, schema.Skip("the health of "+nameOf(list[i]), errs[n]))
 		}
 	}
@@ -64,6 +66,25 @@ func statusesAmong(ctx context.Context, r reader, list, all []container.Summary)
 		skipped = append(skipped, schema.Skip(stopsSource, err))
 	}
 	return statuses, skipped
+}
+
+// listedStatus is what the list alone tells of a container that could not be inspected.
+func listedStatus(c container.Summary) status {
+	s := status{State: string(c.State), unread: true}
+	var code int
+	switch _, err := fmt.Sscanf(c.Status, "Exited (%d)", &code); {
+	case c.State == container.StateRestarting:
+		return s.with(schema.SeverityCritical, "restart loop")
+	case strings.HasSuffix(c.Status, "(unhealthy)"):
+		s.Health = "unhealthy"
+		return s.with(schema.SeverityCritical, "unhealthy")
+	case err != nil:
+		return s
+	}
+	if s.ExitCode = &code; code == 0 || isSignalled(code) {
+		return s
+	}
+	return s.with(schema.SeverityWarning, "exit code %d, from a crash or a stop", code)
 }
 
 const stopsSource = "the events that tell a stop from a crash"

@@ -25,7 +25,7 @@ func top(ctx context.Context, r reader, in containerInput) (page schema.Page[pro
 	}
 	table, err := r.Top(ctx, c.ID)
 	// ps joins arguments with spaces, which would leave the rest of a secret that holds one in view.
-	redactor, argv := schema.RedactorOf(ctx).WithEnv(c.Config.Env), slices.Concat(c.Config.Entrypoint, c.Config.Cmd)
+	redactor, argv := r.Redactor(ctx, c), slices.Concat(c.Config.Entrypoint, c.Config.Cmd)
 	var replacements []string
 	for i, safe := range redactor.Args(argv) {
 		if safe != argv[i] && strings.Contains(argv[i], " ") {

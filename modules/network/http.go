@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"time"
 
+	"labhand/backends/dns"
 	"labhand/backends/network"
 	"labhand/schema"
 )
@@ -75,19 +76,23 @@ func checkURL(ctx context.Context, r reader, in httpInput) (fetched, error) {
 	if schema.Is(last.Err, schema.Unavailable) {
 		result.Skipped = []schema.Skipped{{Source: "the web server", Reason: "DNS failed, so it may well be up."}}
 	}
-	result.Leads = urlLeads(ctx, last, result)
+	result.Leads = urlLeads(ctx, r, last, result)
 	return result, nil
 }
 
 // urlLeads looks behind a request that went wrong, if a configured host has its address.
-func urlLeads(ctx context.Context, last network.Hop, result fetched) schema.Leads {
+func urlLeads(ctx context.Context, r reader, last network.Hop, result fetched) schema.Leads {
 	host, port, err := network.ParseEndpoint(last.URL.Scheme+"://"+last.URL.Host, 443)
 	if err != nil || result.FailedPhase == "" && (last.Status < http.StatusBadRequest || last.Status == http.StatusUnauthorized) {
 		return schema.Leads{}
 	}
 	address := last.Target.Address()
 	if !address.IsValid() {
-		return schema.Suggest(ctx, schema.Next("dns_lookup", "name", host.String()))
+		// The request asked the configured servers, where there are any.
+		lookups := schema.Each(r.Servers(), func(s dns.Server) schema.Call {
+			return schema.Next("dns_lookup", "name", host.String(), "resolver", s.Name)
+		})
+		return schema.Suggest(ctx, append(lookups, schema.Next("dns_lookup", "name", host.String()))...)
 	}
 	var calls []schema.Call
 	if last.Certificate != nil && last.Certificate.Fault != "" {

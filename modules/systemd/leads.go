@@ -12,6 +12,9 @@ import (
 	"labhand/schema"
 )
 
+// execFailed is systemd's exit status for a program that it could not start.
+const execFailed = 203
+
 // next lists the calls that tell most about a unit with this fault.
 func (f fault) next(a account, unit string) []schema.Call {
 	calls := []schema.Call{a.call("systemd_logs", unit), a.call("systemd_unit", unit)}
@@ -54,6 +57,10 @@ func logLeads(ctx context.Context, r reader, a account, u systemd.Unit, lines []
 	calls := r.Leads().FromLog(ctx, texts)
 	if !u.Exists() || u.Name == "" {
 		return schema.Suggest(ctx, calls...)
+	}
+	// systemd says "No such file" of a script whose first line is wrong.
+	if u.ExitStatus != nil && *u.ExitStatus == execFailed && len(u.Commands) > 0 && len(u.Commands[0]) > 0 {
+		calls = append(r.Leads().Script(ctx, u.Commands[0][0]), calls...)
 	}
 	secret, env, err := withSecretsOf(ctx, r, u.Name)
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"labhand/backends/systemd"
 	"labhand/schema"
@@ -53,10 +54,32 @@ func presences(ctx context.Context, r reader, names []string) (found []schema.Pr
 		} else if err != nil {
 			return nil, err
 		}
+		state, err := downState(ctx, r, u)
+		if err != nil {
+			return nil, err
+		}
 		found = append(found, schema.Presence{
-			Expected: name, Kind: "unit", Object: u.Object(), Up: u.Running() && !u.AwaitsRestart(), State: u.ActiveState,
+			Expected: name, Kind: "unit", Object: u.Object(), Up: state == "", State: state,
 			Next: []schema.Call{schema.Next("systemd_unit", "unit", u.Name), schema.Next("systemd_logs", "unit", u.Name)},
 		})
 	}
 	return found, nil
+}
+
+// downState is empty for a unit that is up, or that rests while its socket, timer or path waits.
+func downState(ctx context.Context, r reader, u systemd.Unit) (string, error) {
+	const longestStart = 3 * time.Minute
+	switch starting := time.Since(u.Since); {
+	case u.SubState == "elapsed":
+		return "elapsed, with no next run", nil
+	case u.ActiveState == "inactive":
+		if triggers, err := loadAll(ctx, r, u.TriggeredBy); err != nil || slices.ContainsFunc(triggers, func(t systemd.Unit) bool { return t.Running() && t.SubState != "elapsed" }) {
+			return "", err
+		}
+	case u.ActiveState == "activating" && u.Type != "oneshot" && !u.AwaitsRestart() && starting > longestStart:
+		return "still starting after " + schema.Duration(starting.Truncate(time.Minute)).String(), nil
+	case u.Running() && !u.AwaitsRestart():
+		return "", nil
+	}
+	return u.ActiveState, nil
 }

@@ -38,6 +38,9 @@ func TestARefusedPathCostsOnlyWhatNeedsIt(t *testing.T) {
 	agent.Call(t, "docker_containers", "").Want(t, `{"total": 1, "skipped": [{"source": "~a stop from a crash"}]}`)
 	agent.Call(t, "docker_inspect", `{"container": "job"}`).Want(t, `{"skipped": [{"source": "~a stop from a crash"}]}`)
 
+	engine.Refuse("/containers/c0ffee")
+	agent.Call(t, "docker_containers", "").Want(t, `{"items": [{"exit_code": 1, "problem": "exit code 1, from a crash or a stop"}], "skipped": [{"source": "the health of job"}]}`)
+
 	engine.Refuse("/containers")
 	agent.Call(t, "lab_timeline", "").Want(t, `{"items": [{"name": "web", "what": "exited"}], "skipped": [{"source": "~exits before"}]}`)
 	for _, tool := range []string{"docker_images", "docker_volumes", "docker_networks"} {

@@ -23,7 +23,7 @@ const looksBroken = `idle='trap "exit 0" TERM; sleep 100000 & wait'
 	printf '[Unit]\nConditionPathExists=/nowhere\n[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n' >unmet.service
 	printf '[Service]\nType=oneshot\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n' >once.service
 	printf '[Service]\nExecStart=/bin/sleep infinity\n' >spare.service
-	systemctl -q enable --now unmet once; systemctl start spare; systemctl stop spare
+	systemctl -q enable --now unmet once; systemctl start spare; systemctl stop spare; systemctl daemon-reload
 	echo 'tmpfs /mnt/usb tmpfs noauto 0 0' >>/etc/fstab
 
 	cd /tmp; key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'

@@ -123,11 +123,46 @@ func TestWhatIsExpectedIsMissedInAPartOfAStackAndUnderAStoppedEngine(t *testing.
 	lab.Sh(t, `mkdir /srv/wiki; cd /srv/wiki; idle='image: localhost/busybox, network_mode: none, stop_grace_period: 0s'
 		echo "services: {app: {$idle, command: sleep 1d}, db: {$idle, command: sleep 1d, restart: always}, migrate: {$idle, command: 'true'}}" >compose.yaml
 		docker compose up -d 2>&1; docker wait wiki-migrate-1`)
-	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: modules, Config: "expect: [wiki, web]"}))
+	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: modules, Config: "expect: [wiki, web, app]"}))
 	agent.Call(t, "lab_overview", "").Want(t, `{"items": []}`)
 	lab.Sh(t, "docker stop wiki-db-1")
-	lab.Await(t, "docker ps --filter status=exited | grep wiki-db-1") // the engine's list follows a moment later
 	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "expected", "name": "wiki", "facts": "~is without wiki-db-1$"}]}`)
+	lab.Sh(t, "docker rm -f wiki-db-1 wiki-migrate-1")
+	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"kind": "expected", "name": "wiki", "facts": "~is without db$"}]}`)
 	lab.Sh(t, "docker kill web; systemctl stop docker.socket docker")
-	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"severity": "critical", "name": "docker", "facts": "~not running.*wiki, web"}, {"name": "docker.service"}]}`)
+	agent.Call(t, "lab_overview", "").Want(t, `{"items": [{"severity": "critical", "name": "docker", "facts": "~not running.*wiki, web"}]}`)
+}
+
+func TestAnExpectedUnitIsJudgedByWhatItCanDoAndOneCauseIsOneRow(t *testing.T) {
+	t.Parallel()
+	lab := rig.Boot(t)
+	lab.Sh(t, `cd /etc/systemd/system; install='[Install]\nWantedBy=multi-user.target\n'
+		printf "[Service]\nExecStart=/bin/sleep 1d\n$install" | tee jelly.service on-demand.service >never.service
+		printf '[Socket]\nListenStream=/run/on-demand.sock\n' >on-demand.socket; printf '[Timer]\nOnUnitActiveSec=1h\n' >never.timer
+		printf '#!/bin/sh\r\ntrue\r\n' >/srv/run.sh; chmod +x /srv/run.sh; printf '[Service]\nType=oneshot\nExecStart=/srv/run.sh\n' >windows.service
+		echo 'none /mnt/nas nonesuch nofail 0 0' >>/etc/fstab; systemctl daemon-reload
+		systemctl -q enable --now jelly; systemctl stop jelly; systemctl start on-demand.socket never.timer
+		systemctl -q start mnt-nas.mount windows || true`)
+	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: "files: {read: [/srv]}", Config: "expect: [jelly, on-demand, never.timer]\nignore: [/, /share, /var/lib/docker]"}))
+	const rows = `{"name": "jelly.service", "severity": "critical"}, {"name": "never.timer", "facts": "~no next run"}, {"name": "/mnt/nas"}, {"name": "windows.service"}`
+	agent.Call(t, "lab_overview", "").Want(t, `{"total": 4, "items": ["...", `+rows+`]}`)
+	for range 3 {
+		agent.Run(t, "monitor", "--once")
+	}
+	agent.Call(t, "lab_timeline", `{"contains": "jelly"}`).Want(t, `{"items": ["...", {"kind": "problem", "what": "~should be up"}]}`).Want(t, `{"items": ["!", {"what": "~enabled, but"}]}`)
+	agent.Call(t, "systemd_logs", `{"unit": "windows"}`).Want(t, `{"next": {"tool": "host_file_read", "args": {"path": "/srv/run.sh"}}}`)
+	agent.Call(t, "host_file_read", `{"path": "/srv/run.sh"}`).Want(t, `{"crlf": true}`)
+}
+
+func TestASilenceOnAStackCoversItsContainersAndAnEmptyDumpIsNoBackup(t *testing.T) {
+	t.Parallel()
+	lab := rig.Boot(t)
+	lab.Plant(t, "healthy")
+	lab.Sh(t, `docker run --name photos-web-1 -l com.docker.compose.project=photos localhost/busybox false || true
+		mkdir /srv/dumps; cd /srv/dumps; echo x >old.sql; touch -d '5 days ago' old.sql; touch new.sql .DS_Store`)
+	agent := rig.Launch(t, lab.Setup(rig.Host{Keys: "backups: {db: {path: /srv/dumps}}"}))
+	agent.Run(t, "monitor", "--once")
+	agent.Change(t, "lab_silence", `{"name": "photos", "duration": "1h"}`).Want(t, `{"note": null}`)
+	agent.Change(t, "lab_silence", `{"name": "fotos", "duration": "1h"}`).Want(t, `{"note": "~no problem under this name"}`)
+	agent.Call(t, "lab_overview", "").Want(t, `{"items": ["...", {"name": "photos-web-1", "silenced_until": "*"}, {"name": "db", "facts": "~5d old", "silenced_until": null}]}`)
 }
