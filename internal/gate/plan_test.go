@@ -200,7 +200,7 @@ func withFiles(t *testing.T) (world, *files) {
 
 func TestAnEditAndItsUseRunTogetherUnlessAStrangerEditsToo(t *testing.T) {
 	for _, start := range []string{"old", "typo"} {
-		for stranger, want := range map[string]string{"": changed, "web": "3 thing_restart: not_run", "env": "3 thing_restart: not_run"} {
+		for stranger, want := range map[string]string{"": changed, "web": "3 thing_restart: not_run", "env": "3 thing_restart: not_run.*earlier steps: \\S*env\\S* has changed"} {
 			for _, when := range []string{"", "Stop ssh2"} { // during the first step, or the second
 				w, f := withFiles(t)
 				w.things.Create("ssh2", "other")

@@ -127,12 +127,17 @@ func (q *sequence) admit(i int, s *step) error {
 	case q.request.Approver == "" && (unpaid || s.verdict.action.Stricter(config.Action(q.line.Decision))):
 		return schema.Errorf(schema.Conflict, "the rules no longer let it run unasked")
 	case s.binding() != q.expected[i].binding:
-		shown := q.request.Steps[i]
-		shown.Sources = q.expected[i].sources
 		return schema.Errorf(schema.Conflict, "it differs from what was shown, by more than the work of earlier steps: %s. It would now be: %s",
-			cmp.Or(q.expected[i].foreign, difference(shown, q.gate.recordOf(s))), q.brief(s))
+			q.foreign(i, s), q.brief(s))
 	}
 	return nil
+}
+
+// foreign says how step i, planned as s, first came to differ from what is expected of it.
+func (q *sequence) foreign(i int, s *step) string {
+	shown := q.request.Steps[i]
+	shown.Sources = q.expected[i].sources
+	return cmp.Or(q.expected[i].foreign, difference(shown, q.gate.recordOf(s)))
 }
 
 func (q *sequence) brief(s *step) string {
@@ -161,6 +166,8 @@ func (q *sequence) unchangedFollowers(ctx context.Context, i int) (unchanged []i
 	q.replan(ctx, followers, func(j int, s *step) {
 		if s.binding() == q.expected[j].binding {
 			unchanged = append(unchanged, j)
+		} else {
+			q.expected[j].foreign = q.foreign(j, s) // before step i adds its own work to that
 		}
 	})
 	return unchanged
