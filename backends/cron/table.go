@@ -115,6 +115,10 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 			jobs = append(jobs, Job{File: file, Line: i + 1, Problem: "its lines end in carriage returns alone, so cron reads them as one"})
 			continue
 		}
+		if why := t.daemon.chokesOn(raw); why != "" {
+			broken, jobs = true, append(jobs, Job{File: file, Line: i + 1, Problem: why})
+			continue
+		}
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -143,6 +147,10 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 			}
 		case t.strangers[job.User] && system:
 			broken, job.Problem = true, "the word after its schedule must be an account, and there is none of that name"
+		case t.daemon.kind == debian && foreignSchedule().MatchString(job.Schedule):
+			broken, job.Problem = true, "Debian's cron knows no ? in a schedule, and takes a step only after * or a range"
+		case t.daemon.kind == debian && runsBackwards(job.Schedule):
+			job.Next, job.Problem = time.Time{}, "a range in its schedule runs backwards, and so matches nothing. Write it in two parts, and Sunday at the end as 7"
 		case t.daemon.kind == busybox:
 		case strings.HasSuffix(raw, "\r"):
 			job.Problem = "the line ends in a carriage return, as Windows saves it, which becomes part of the command"
