@@ -76,15 +76,17 @@ func (h *Host) newest(ctx context.Context, top, what string, tests ...string) (b
 	if err != nil {
 		return b, schema.Errorf(schema.Failed, "date printed %q, which is no time", schema.Cut(records[0], 40))
 	}
+	var all []Backup
 	for _, record := range records[1:] {
 		var modified, size int64
 		_, err := fmt.Sscan(record, &modified, &size)
 		file := record[max(0, strings.IndexByte(record, '/')):]
 		// A file from the future would be the newest for as long as it stays there.
-		if age := time.Duration(now-modified) * time.Second; err == nil && age > -time.Hour && time.Unix(modified, 0).After(b.Modified) && !isNoBackup(file, size) {
-			b = Backup{File: file, Bytes: size, Modified: time.Unix(modified, 0), Age: max(0, age)}
+		if age := time.Duration(now-modified) * time.Second; err == nil && age > -time.Hour {
+			all = append(all, Backup{File: file, Bytes: size, Modified: time.Unix(modified, 0), Age: max(0, age)})
 		}
 	}
+	b = newestOf(all)
 	switch absent := exited && strings.HasSuffix(strings.TrimSpace(exit.Stderr), "No such file or directory"); {
 	case absent && b.File == "":
 		b.Missing = top + " does not exist"
@@ -96,8 +98,20 @@ func (h *Host) newest(ctx context.Context, top, what string, tests ...string) (b
 	return b, nil
 }
 
-// isNoBackup knows what a dump that failed leaves, and what a file manager does. Any other empty file may be a job's stamp.
-func isNoBackup(file string, size int64) bool {
-	return slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, path.Base(file)) ||
-		size == 0 && slices.Contains(strings.Fields(".sql .dump .bak .db .sqlite .tar .tgz .gz .bz2 .xz .zst .zip .7z .img .gpg .age"), strings.ToLower(path.Ext(file)))
+// newestOf passes over what a file manager leaves, and what a dump that failed does: an empty file of a
+// type of which others have content. Any other empty file may be a job's stamp.
+func newestOf(files []Backup) (newest Backup) {
+	filled := map[string]bool{}
+	for _, f := range files {
+		if ending := path.Ext(f.File); ending != "" && f.Bytes > 0 {
+			filled[ending] = true
+		}
+	}
+	for _, f := range files {
+		litter := slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, path.Base(f.File))
+		if !litter && (f.Bytes > 0 || !filled[path.Ext(f.File)]) && f.Modified.After(newest.Modified) {
+			newest = f
+		}
+	}
+	return newest
 }
