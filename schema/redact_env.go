@@ -48,6 +48,12 @@ func (r Redactor) Env(name, value string) string {
 	return redact.Hide(value, r.valueSpans(name, value))
 }
 
+// LooksSecret reports whether a variable is a secret by its value alone. One that names something stands all over a log, and is none.
+func (r Redactor) LooksSecret(name, value string) bool {
+	return !r.harmless(name) && redact.Generated(value) &&
+		!hasAnySuffix(strings.ToUpper(name), strings.Fields("NAME USER _DB DATABASE IMAGE TAG DIR PATH FILE DOMAIN NETWORK PROFILES REGION BUCKET")...)
+}
+
 func (r Redactor) valueSpans(name, value string) []redact.Span {
 	if value != "" && !r.harmless(name) {
 		return []redact.Span{{End: len(value)}}

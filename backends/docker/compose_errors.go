@@ -59,7 +59,9 @@ func (f *projectFiles) redactor(ctx context.Context) schema.Redactor {
 		}
 	}
 	for name, value := range f.variables {
-		env = append(env, name+"="+value)
+		if env = append(env, name+"="+value); schema.RedactorOf(ctx).LooksSecret(name, value) {
+			env = append(env, "SECRET="+value)
+		}
 	}
 	for _, document := range f.documents {
 		for _, service := range yamlnode.Pairs(yamlnode.Get(document, "services")) {

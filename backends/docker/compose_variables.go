@@ -226,3 +226,6 @@ func (f *projectFiles) mountSources(target string) (sources []string) {
 	}
 	return schema.Where(sources, func(source string) bool { return strings.Contains(source, mark) })
 }
+
+// Variable is the value that the project's environment files give a name.
+func (c ProjectConfig) Variable(name string) string { return c.files.variables[name] }

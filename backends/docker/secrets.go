@@ -3,6 +3,7 @@ package docker
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -10,33 +11,50 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"labhand/backends/machine"
+	"labhand/backends/yamlnode"
 	"labhand/schema"
 	"labhand/schema/redact"
 )
 
 // Redactor knows a container's secrets: those of its environment and, as far as the host's files
-// can be read, those under /run/secrets and those of its stack's .env, which may be in its command.
+// can be read, its secret files and the secrets of its stack's .env, which may be in its command.
 func (e *Engine) Redactor(ctx context.Context, c container.InspectResponse) schema.Redactor {
 	const project = "com.docker.compose.project."
-	var secrets, envFiles []string
-	for _, mount := range c.Mounts {
-		if strings.HasPrefix(mount.Destination, "/run/secrets/") && mount.Source != "" {
-			secrets = append(secrets, mount.Source)
+	read := func(paths []string) []machine.File {
+		if len(paths) == 0 || e.onMachine(ctx) != nil {
+			return nil
 		}
-	}
-	if dir := c.Config.Labels[project+"working_dir"]; dir != "" {
-		envFiles = strings.Split(cmp.Or(c.Config.Labels[project+"environment_file"], dir+"/.env"), ",")
-	}
-	env := slices.Clone(c.Config.Env)
-	if paths := slices.Concat(secrets, envFiles); len(paths) > 0 && e.onMachine(ctx) == nil {
 		files, _ := e.host.Machine.ReadFiles(machine.WithReadLimit(ctx, 2*time.Second), paths...) // what is not read is not known
-		for _, file := range files {
-			if slices.Contains(secrets, file.Path) {
-				env = append(env, redact.SecretFile(string(file.Data))...)
-			} else {
-				env = append(env, redact.Environment(string(file.Data))...)
-			}
+		return files
+	}
+	var envFiles, composeFiles []string
+	dir, redactor := c.Config.Labels[project+"working_dir"], schema.RedactorOf(ctx)
+	if dir != "" {
+		envFiles = strings.Split(cmp.Or(c.Config.Labels[project+"environment_file"], dir+"/.env"), ",")
+		composeFiles = strings.Split(c.Config.Labels[project+"config_files"], ",")
+	}
+	var variables, secretNames, secretFiles []string
+	for _, file := range read(schema.Where(slices.Concat(envFiles, composeFiles), path.IsAbs)) {
+		if slices.Contains(envFiles, file.Path) {
+			variables = append(variables, redact.Environment(string(file.Data))...)
+			continue
+		}
+		for _, secret := range yamlnode.Pairs(yamlnode.Get(yamlnode.Parse(file.Data), "secrets")) {
+			secretNames = append(secretNames, yamlnode.Text(secret, "environment"))
+			secretFiles = append(secretFiles, yamlnode.Text(secret, "file"), path.Join(dir, yamlnode.Text(secret, "file")))
 		}
 	}
-	return schema.RedactorOf(ctx).WithEnv(env)
+	env := slices.Concat(c.Config.Env, variables)
+	for _, pair := range variables {
+		if name, value, _ := strings.Cut(pair, "="); slices.Contains(secretNames, name) || redactor.LooksSecret(name, value) {
+			env = append(env, "SECRET="+value)
+		}
+	}
+	mounted := schema.Where(c.Mounts, func(m container.MountPoint) bool {
+		return m.Source != "" && (strings.HasPrefix(m.Destination, "/run/secrets/") || slices.Contains(secretFiles, m.Source))
+	})
+	for _, file := range read(schema.Each(mounted, func(m container.MountPoint) string { return m.Source })) {
+		env = append(env, redact.SecretFile(string(file.Data))...)
+	}
+	return redactor.WithEnv(env)
 }

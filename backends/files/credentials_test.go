@@ -11,7 +11,12 @@ func TestASecretThatOnlyItsFilesNameMarksIsHidden(t *testing.T) {
 		"secrets.yaml":    {"# a note\nwifi: \"tiger lily\"\nmqtt: t\n", "# a note\nwifi: \"[redacted]\"\nmqtt: [redacted]"},
 		"restic-password": {"tigerlily==\n", "[redacted]"},
 		"secrets/db":      {"tigerlily", "[redacted]"},
-		"common-password": {"session required pam_unix.so\n", "session required pam_unix.so"},
+		"password.txt":    {"# for the wiki\ntiger lily\n", "# for the wiki\n[redacted]"},
+		"auth.txt":        {"ann\r\ntigerlily\r\n", "ann\n[redacted]"},
+		"rsyncd.secrets":  {"ann:tigerlily\n", "ann:[redacted]"},
+		"chap-secrets":    {`ann * "tiger lily" *`, "ann * [redacted] *"},
+		"set-password.sh": {"passwd ann\n", "passwd ann"},
+		"common-password": {"session required pam_unix.so\nsession optional pam_systemd.so\n", "session required pam_unix.so\nsession optional pam_systemd.so"},
 		"hostname":        {"tigerlily\n", "tigerlily"},
 	} {
 		if s.put("rw/"+name, c[0]); s.shown("rw/"+name) != c[1] {

@@ -134,6 +134,9 @@ func (c *Client) Vacated(ctx context.Context, dir Place) (Place, error) {
 		return dir, schema.Errorf(schema.Conflict, "%s is a directory that is not empty", dir.Path)
 	}
 	above, err := c.Locate(ctx, path.Dir(dir.Path), ToWrite)
+	if err == nil && above.device != dir.device {
+		err = schema.Errorf(schema.Conflict, "%s is a mount point", dir.Path)
+	}
 	return Place{Entry: Entry{Path: dir.Path}, Names: dir.Names, nearest: above.Entry, rights: above.rights, occupied: true}, err
 }
 

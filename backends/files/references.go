@@ -8,19 +8,12 @@ import (
 	"sync"
 
 	"labhand/schema"
-	"labhand/schema/redact"
 )
 
-var (
-	// reference matches $NAME, ${NAME} and ${NAME:-default}, which Compose, systemd and shells share, and Compose's $$.
-	reference = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\$(?:\$|([A-Za-z_]\w*)|\{(\w+)(?::?-([^{}]*)|:?\?[^{}]*)?\})`)
-	})
-	// naming matches the variables whose values name something, and so stand all over a log.
-	naming = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(NAME|USER|_DB|DATABASE|IMAGE|TAG|DIR|PATH|FILE|DOMAIN|NETWORK|PROFILES|REGION|BUCKET)$`)
-	})
-)
+// reference matches $NAME, ${NAME} and ${NAME:-default}, which Compose, systemd and shells share, and Compose's $$.
+var reference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$(?:\$|([A-Za-z_]\w*)|\{(\w+)(?::?-([^{}]*)|:?\?[^{}]*)?\})`)
+})
 
 // expander returns a function that fills these NAME=value pairs into a text. What they do not set stays.
 func expander(env []string) func(string) string {
@@ -65,7 +58,7 @@ func resolved(r schema.Redactor, env, definitions []string) (all []string) {
 			if strings.Contains(value, "${") || variableSyntax().reference.MatchString(value) {
 				continue
 			}
-			if all = append(all, name+"="+value); r.Env(name, value) == schema.Redacted && redact.Generated(value) && !naming().MatchString(name) {
+			if all = append(all, name+"="+value); r.LooksSecret(name, value) {
 				secret(value)
 			}
 		}

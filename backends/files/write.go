@@ -42,6 +42,9 @@ func (c *Client) Apply(ctx context.Context, d Draft) (w Written, err error) {
 		w.Warnings = []string{"It is still not " + f.format + ": " + d.clean(f.why)}
 	}
 	w.Warnings = append(w.Warnings, c.cronWarnings(ctx, d)...)
+	if d.From.occupied {
+		w.Warnings = append(w.Warnings, "A container that had the directory mounted can't use the file until it is made anew, as by docker_stack_down and docker_stack_up")
+	}
 	checks, err := c.laterChecks(ctx, d)
 	if err != nil {
 		return w, schema.Unsent(err)

@@ -115,7 +115,7 @@ func Expected(ctx context.Context, names []string) (problems []Problem, unsure [
 					continue
 				}
 				down = append(down, ProblemOf(ctx, f.Source, schema.Problem{
-					Severity: schema.SeverityCritical, Kind: "expected", Name: p.Name, Facts: "this " + p.Kind + " should be up, and is " + p.State, Next: p.Next,
+					Severity: schema.SeverityCritical, Kind: "expected", Name: p.Name, Facts: "this " + p.Kind + " should be up, and is " + p.State, Next: p.Next, Group: cmp.Or(p.Groups...),
 				}))
 			}
 		}

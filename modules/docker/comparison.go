@@ -157,7 +157,7 @@ func (c comparer) container(ctx context.Context, listed container.Summary) (diff
 		return d, err
 	}
 	d.explain(same)
-	c.inlineConfigs(ctx, &d, detail.ID)
+	c.copiedFiles(ctx, &d, detail.ID)
 	// The hash has the id of a service's container, but only the name of any other.
 	byName := strings.HasPrefix(textOf(definition, "network_mode"), "container:")
 	if d.overlooked = same && (d.edited || d.stranded && byName); !d.edited {
@@ -166,19 +166,25 @@ func (c comparer) container(ctx context.Context, listed container.Summary) (diff
 	return d, nil
 }
 
-// inlineConfigs compares the configs whose content is in the files. Compose copies it into a new container, and never again.
-func (c comparer) inlineConfigs(ctx context.Context, d *difference, id string) {
-	for _, used := range yamlnode.Items(yamlnode.Get(definitionOf(c.config, d.service), "configs")) {
-		name := textOf(used, "source") + textOf(used)
-		content := textOf(c.config.Resolved, "configs", name, "content")
-		if content == "" {
-			continue
-		}
-		has, err := c.reader.FileIn(ctx, id, path.Join("/", cmp.Or(textOf(used, "target"), name)), len(content)+1)
-		if err != nil && !schema.Is(err, schema.NotFound) {
-			d.lines = append(d.lines, "  configs."+name+": its content in the container can't be read, so it may differ")
-		} else if string(has) != content {
-			d.lines, d.edited, d.unexplained = append(d.lines, "+ configs."+name+": its content has changed"), true, false
+// copiedFiles compares the configs and secrets whose content is in the files or in a variable.
+// Compose copies it into a new container, and never again.
+func (c comparer) copiedFiles(ctx context.Context, d *difference, id string) {
+	for _, section := range []struct{ key, dir string }{{"configs", "/"}, {"secrets", "/run/secrets"}} {
+		for _, used := range yamlnode.Items(yamlnode.Get(definitionOf(c.config, d.service), section.key)) {
+			name := textOf(used, "source") + textOf(used)
+			defined, target := yamlnode.Get(c.config.Resolved, section.key, name), cmp.Or(textOf(used, "target"), name)
+			content := cmp.Or(textOf(defined, "content"), c.config.Variable(textOf(defined, "environment")))
+			if content == "" {
+				continue
+			}
+			if !path.IsAbs(target) {
+				target = path.Join(section.dir, target)
+			}
+			if has, err := c.reader.FileIn(ctx, id, target, len(content)+1); err != nil && !schema.Is(err, schema.NotFound) {
+				d.lines = append(d.lines, "  "+section.key+"."+name+": its content in the container can't be read, so it may differ")
+			} else if string(has) != content {
+				d.lines, d.edited, d.unexplained = append(d.lines, "+ "+section.key+"."+name+": its content has changed"), true, false
+			}
 		}
 	}
 }

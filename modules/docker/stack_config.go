@@ -84,6 +84,9 @@ func stackConfig(ctx context.Context, r reader, in stackConfigInput) (stackDetai
 			d.Notes = append(d.Notes, "The service "+serviceOf(c)+" is no longer in the files, but has the container "+nameOf(c)+".")
 		}
 	}
+	if absent := v.differences.of(services).where(func(d difference) bool { return !d.deployed && v.replicas(d.service) > 0 }); len(absent) > 0 && len(st.members) > 0 {
+		d.Notes = append(d.Notes, "There is no container for "+someOf(absent)+". docker_stack_up would create it.")
+	}
 	inUse := func(service string) bool { return slices.Contains(services, service) }
 	for _, refusal := range []error{v.config.CheckVariables(inUse), v.differences.checkMounts(v.config)} {
 		if refusal != nil {

@@ -54,7 +54,7 @@ func planCreate(ctx context.Context, r reader, in createInput) (schema.Plan[file
 	action := "Create " + p.Path
 	if err == nil && p.Type == files.TypeDirectory {
 		p, err = r.Vacated(ctx, p)
-		action = "In place of the empty directory of that name, create " + p.Path
+		action = "An empty directory goes, and any container that has it mounted will have to be made anew. Create " + p.Path
 	}
 	text := files.Text{Place: p}
 	if err == nil && p.Type == "" {

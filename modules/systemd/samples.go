@@ -72,6 +72,9 @@ func downState(ctx context.Context, r reader, u systemd.Unit) (string, error) {
 	switch starting := time.Since(u.Since); {
 	case u.SubState == "elapsed":
 		return "elapsed, with no next run", nil
+	case systemd.TypeOf(u.Name) == "timer" && u.Running():
+		jobs, err := loadAll(ctx, r, u.Triggers)
+		return when(slices.ContainsFunc(jobs, func(job systemd.Unit) bool { return job.LoadState != "loaded" }), "set to start a unit that is missing, masked or broken"), err
 	case u.ActiveState == "inactive":
 		if triggers, err := loadAll(ctx, r, u.TriggeredBy); err != nil || slices.ContainsFunc(triggers, func(t systemd.Unit) bool { return t.Running() && t.SubState != "elapsed" }) {
 			return "", err

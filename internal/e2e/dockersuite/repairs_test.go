@@ -33,6 +33,7 @@ func TestStacksAsPeopleWriteThemAreRepairedUnderOneApproval(t *testing.T) {
 		w.sh(t, "docker rm -f pair-web-1")
 		agent.Call(t, "docker_stacks", "")
 		preview(t, agent, `{"tier": "write"}`, "docker_stack_up", "stack=pair")
+		agent.Call(t, "docker_stack_config", `{"stack": "pair"}`).Want(t, `{"notes": ["~no container for web"]}`)
 		w.sh(t, "docker pause pair-db-1")
 		agent.Call(t, "docker_stack_up", `{"stack": "pair"}`).Fails(t, "conflict: pair-db-1 is paused.*docker_start")
 	})
@@ -42,6 +43,13 @@ func TestStacksAsPeopleWriteThemAreRepairedUnderOneApproval(t *testing.T) {
 		preview(t, agent, `{"tier": "write", "details": null}`, "docker_stack_up", "stack=inline")
 		thenUp(t, "inline", edit("inline/compose.yaml", "level=info", "level=debug"))
 		w.sh(t, "[[ $(docker exec inline-app-1 cat /etc/app.conf) == level=debug ]]")
+	})
+	t.Run("a secret from a variable", func(t *testing.T) {
+		w.sh(t, `mkdir /opt/stacks/rotated; echo WORD=purplemonkey >/opt/stacks/rotated/.env
+			echo '{services: {app: {`+idle+`, secrets: [s]}}, secrets: {s: {environment: WORD}}}' | stack rotated`)
+		preview(t, agent, `{"tier": "write", "details": null}`, "docker_stack_up", "stack=rotated")
+		thenUp(t, "rotated", edit("rotated/.env", "WORD=[redacted]", "WORD=greenzebra"))
+		w.sh(t, "[[ $(docker exec rotated-app-1 cat /run/secrets/s) == greenzebra ]]")
 	})
 	t.Run("a network that another stack shares", func(t *testing.T) {
 		w.sh(t, `echo "services: {gate: {image: '$box', command: idle, container_name: gate, mem_limit: 64m}}" | stack vpn
@@ -57,23 +65,23 @@ func TestStacksAsPeopleWriteThemAreRepairedUnderOneApproval(t *testing.T) {
 		w.sh(t, "[[ $(docker exec mounted-app-1 cat /app.conf) == port=1 ]]")
 	})
 	t.Run("secrets in a file of their own, and on a command line", func(t *testing.T) {
-		w.sh(t, `mkdir /opt/stacks/keys; cd /opt/stacks/keys; echo Xk29planted1 >db.txt; echo ADMIN_PASSWORD=Old7planted2 >.env
+		w.sh(t, `mkdir /opt/stacks/keys; cd /opt/stacks/keys; echo Xk29planted1 >db.txt; printf 'ADMIN_PASSWORD=Old7planted2\nWORD=plantedmonkey\nAPI=k8Jf9planted2LmQ\n' >.env
 			stack keys <<'YAML'
 services:
   app:
     image: localhost/box:1
     network_mode: none
-    command: [sh, -c, 'echo "tried $$0 and $$(cat /run/secrets/db)"; exec idle', "${ADMIN_PASSWORD}"]
+    command: [sh, -c, 'echo "tried $$0 and $$(cat /etc/db) $$(cat /run/secrets/word) ${API}"; exec idle', "${ADMIN_PASSWORD}"]
     labels: {note: "${ADMIN_PASSWORD}"}
-    secrets: [db]
-secrets: {db: {file: db.txt}}
+    secrets: [{source: db, target: /etc/db}, word]
+secrets: {db: {file: ./db.txt}, word: {environment: WORD}}
 YAML
 			said() { [[ $(docker logs keys-app-1) ]]; }; await said`)
-		agent.Call(t, "docker_logs", `{"container": "keys-app-1"}`).Want(t, `{"items": [{"text": "tried [redacted] and [redacted]"}]}`)
+		agent.Call(t, "docker_logs", `{"container": "keys-app-1"}`).Want(t, `{"items": [{"text": "tried [redacted] and [redacted] [redacted] [redacted]"}]}`)
 		agent.Call(t, "host_file_read", `{"path": "/opt/stacks/keys/db.txt"}`).Want(t, `{"items": [{"text": "[redacted]"}]}`)
 		agent.Call(t, "docker_inspect", `{"container": "keys-app-1"}`).Want(t, `{"state": "running"}`)
-		w.sh(t, "echo ADMIN_PASSWORD=New7planted3 >/opt/stacks/keys/.env")
-		shown := preview(t, agent, `{"details": [{"lines": ["~^\\+ command: .*a secret in it has changed", "+ labels.note: changed"]}]}`, "docker_stack_up", "stack=keys")
+		w.sh(t, "sed -i s/Old7/New7/ /opt/stacks/keys/.env")
+		shown := preview(t, agent, `{"details": [{"lines": ["~^\\+ command: .*a secret in it has changed", "+ labels.note: changed", "~^  secrets: word at"]}]}`, "docker_stack_up", "stack=keys")
 		if all := shown + agent.Heard(); strings.Contains(all, "planted") {
 			t.Error(all)
 		}
