@@ -147,15 +147,8 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 			}
 		case t.strangers[job.User] && system:
 			broken, job.Problem = true, "the word after its schedule must be an account, and there is none of that name"
-		case t.daemon.kind == debian && foreignSchedule().MatchString(job.Schedule):
-			broken, job.Problem = true, "Debian's cron knows no ? in a schedule, and takes a step only after * or a range"
-		case t.daemon.kind == debian && runsBackwards(job.Schedule):
-			job.Next, job.Problem = time.Time{}, "a range in its schedule runs backwards, and so matches nothing. Write it in two parts, and Sunday at the end as 7"
-		case t.daemon.kind == busybox:
-		case strings.HasSuffix(raw, "\r"):
-			job.Problem = "the line ends in a carriage return, as Windows saves it, which becomes part of the command"
-		case cutByPercent(job.Command):
-			job.Problem = `cron ends the command at its first %, and makes the rest its input. Write \% for each`
+		default:
+			broken = t.daemon.misreads(&job, raw) || broken
 		}
 		jobs = append(jobs, job)
 	}
@@ -166,6 +159,22 @@ func (t Table) parse(file, text string, now time.Time) (jobs []Job) {
 		}
 	}
 	return jobs
+}
+
+// misreads gives a well-formed job the Problem that this daemon has with it, and reports whether that costs the whole file.
+func (d daemon) misreads(job *Job, line string) (fatal bool) {
+	switch {
+	case d.kind == debian && foreignSchedule().MatchString(job.Schedule):
+		fatal, job.Problem = true, "Debian's cron knows no ? in a schedule, and takes a step only after * or a range"
+	case d.kind == debian && runsBackwards(job.Schedule):
+		job.Next, job.Problem = time.Time{}, "a range in its schedule runs backwards, and so matches nothing. Write it in two parts, and Sunday at the end as 7"
+	case d.kind == busybox:
+	case strings.HasSuffix(line, "\r"):
+		job.Problem = "the line ends in a carriage return, as Windows saves it, which becomes part of the command"
+	case cutByPercent(job.Command):
+		job.Problem = `cron ends the command at its first %, and makes the rest its input. Write \% for each`
+	}
+	return fatal
 }
 
 // cutByPercent reports whether a command has a % that was not meant to begin its input.
