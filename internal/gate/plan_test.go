@@ -54,6 +54,16 @@ func TestAPlanRunsItsStepsInOrderUnderOneApprovalOfItsHighestTier(t *testing.T) 
 	}
 }
 
+func TestAPlanThatStopsHalfWayCanBeUndoneAsFarAsItGot(t *testing.T) {
+	w, arguments := newWorld(t, ""), steps("thing_stop web", "thing_stop db")
+	id := w.approve(w.call("lab_plan", arguments, asks)).ID
+	w.after("Stop web", func() error { w.things.Create("db", "new"); return nil })
+	w.call("lab_plan", arguments, "^failed: the plan stopped at step 2")
+	if undo := w.request(id).Undo; undo == nil || undo.Args["steps"] != `[{"tool":"thing_restart","args":{"thing":"web"}}]` {
+		t.Errorf("got %+v", undo)
+	}
+}
+
 func TestAPlanIsRefusedWholeForOneBadStep(t *testing.T) {
 	w := newWorld(t, `{profiles: {p: {tools: [lab_plan, thing_restart, thing_stop, thing_get]}}, rules: [{object: db, action: deny}, {action: auto}]}`).
 		as("ann", gate.Grant{Profiles: []string{"p"}})

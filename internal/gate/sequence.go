@@ -61,7 +61,8 @@ func (a *attempt) sequence(calls []*step, first *step, paid []state.Quota) runne
 				s = a.prepare(ctx, call.tool, call.args)
 			}
 			if err := q.take(ctx, i, s); err != nil {
-				return outcome{err: q.stopped(i, err)}
+				err = q.stopped(i, err)
+				return outcome{err: err, undo: q.undo()}
 			}
 		}
 		return outcome{result: q.encode(), undo: q.undo()}
@@ -218,10 +219,10 @@ func (q *sequence) encode() []byte {
 	return schema.ResultOf(jsontree.From(q.result)).Encode(limit, q.gate.Redactor.Text)
 }
 
-// undo is the plan that reverses each step that changed something, last first, if each can be reversed.
+// undo is the plan that reverses each step that is done and changed something, last first, if each can be reversed.
 func (q *sequence) undo() *schema.Call {
 	var calls []*schema.Call
-	for i, step := range slices.Backward(q.request.Steps) {
+	for i, step := range slices.Backward(q.request.Steps[:len(q.result.Steps)]) {
 		if step.Undo != nil {
 			calls = append(calls, step.Undo)
 		} else if q.result.Steps[i].changed {
