@@ -115,7 +115,7 @@ func (t *Tool) unknownParams(given jsontree.Value) []string {
 
 // take converts one parameter, and stores it in args and in the input struct.
 func (a *Args) take(t *Tool, p Param, value jsontree.Value, input reflect.Value, now time.Time) error {
-	omitted := p.omitted(value)
+	omitted := p.omitted(value) && (t.Tier == TierRead || !p.clears(value))
 	switch {
 	case omitted && p.Required && len(p.Enum) > 0:
 		return fmt.Errorf("is required, one of: %s", strings.Join(p.Enum, ", "))
@@ -193,4 +193,10 @@ func texts(value jsontree.Value) []string {
 	default:
 		return []string{value.Text}
 	}
+}
+
+// clears reports whether an empty value may be meant to empty something on another server.
+func (p Param) clears(value jsontree.Value) bool {
+	isText := p.Type == "string" && p.kind == reflect.TypeFor[string]() && len(p.Enum) == 0 && p.Name != reasonParam
+	return p.foreign && (isText && value.Kind == jsontree.String || p.Type == "array" && value.Kind == jsontree.Array)
 }

@@ -3,6 +3,7 @@ package schema_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"labhand/schema"
 	"labhand/schema/jsontree"
@@ -60,4 +61,16 @@ func FuzzAnySchemaIsSimplifiedOrRefused(f *testing.F) {
 			t.Errorf("%s became %s, which is not simple", input, got)
 		}
 	})
+}
+
+func TestAnotherServersChangeGetsAnEmptyTextOrList(t *testing.T) {
+	input, _ := jsontree.Parse([]byte(`{"type":"object","properties":{"text":{"type":"string"},"tags":{"type":"array","items":{"type":"string"}},
+		"n":{"type":"integer"},"mode":{"type":"string","enum":["a"]},"none":{"type":"string"}}}`))
+	for tier, want := range map[schema.Tier]string{schema.TierRead: `{}`, schema.TierWrite: `{"text":"","tags":[]}`} {
+		tool := schema.Adopt(schema.NewModule[int, int]("other", ""), schema.Foreign[int, struct{}]{Tier: tier, Input: input})
+		args, err := tool.Decode([]byte(`{"text":"","tags":[],"n":"","mode":"","none":null}`), time.Now())
+		if got := string(args.Given.JSON()); err != nil || got != want {
+			t.Errorf("a %s gets %s, %v", tier, got, err)
+		}
+	}
 }
