@@ -29,6 +29,8 @@ func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 	}
 	if options.NotReloaded != nil {
 		add(Fail, "config", "The last reload failed, so the service has the config from before it: %v", options.NotReloaded)
+	} else if options.Service && g.Config.Edited() {
+		add(Warn, "config", "The files have changed since the service read them, so the changes are neither in force nor checked here. Run: systemctl reload labhand")
 	}
 	for _, file := range g.Config.Files {
 		if info, err := os.Stat(file); err == nil && info.Mode()&0o002 != 0 {
@@ -36,7 +38,7 @@ func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 		}
 	}
 
-	for _, idle := range slices.Concat(g.Idle, g.RuleWarnings()) {
+	for _, idle := range slices.Concat(g.Idle, g.RuleWarnings(), unknownCallers(g, options)) {
 		add(Warn, "config", "%s", idle)
 	}
 
@@ -81,6 +83,17 @@ func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 		add(Warn, "boundary", "An agent with a shell under this account can bypass labhand, so here the gate guards only against mistakes.")
 	}
 	return items
+}
+
+// unknownCallers names the rules for a caller that no token is. Where there is no service, an account or a label may be.
+func unknownCallers(g *gate.Gate, options Options) (warnings []string) {
+	tokens, err := g.Store.Tokens()
+	for i, rule := range g.Config.Rules {
+		if options.Service && err == nil && len(rule.Caller) > 0 && !slices.ContainsFunc(tokens, func(t state.Token) bool { return config.MatchFold(rule.Caller, t.Name) }) {
+			warnings = append(warnings, fmt.Sprintf("%s: the caller of rules[%d] is no token's name, and the service knows its callers by their tokens.", rule.At, i))
+		}
+	}
+	return warnings
 }
 
 // Undelivered has a sentence for each channel whose last message of the past week did not arrive.

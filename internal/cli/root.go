@@ -22,6 +22,7 @@ import (
 	"labhand/internal/gate"
 	"labhand/internal/notify"
 	"labhand/internal/server"
+	"labhand/internal/setup"
 	"labhand/internal/state"
 	"labhand/schema"
 )
@@ -137,6 +138,8 @@ func (a *app) config(catalogue Catalogue) (*config.Config, error) {
 	cfg, err := config.Load(a.configPath, catalogue.Sections...)
 	if errors.Is(err, fs.ErrPermission) && a.configPath == "" {
 		err = fmt.Errorf("%w\nIf that is the service's config, use sudo or --connect. For one of your own, run: labhand init", err)
+	} else if _, absent := os.Stat(setup.SettingsFile); err != nil && absent == nil && a.configPath == "" && strings.Contains(err.Error(), setup.ConfigDir) {
+		err = fmt.Errorf("%w\nA service that runs keeps its last good config. To revoke a token or deny a request meanwhile, add --config %s", err, setup.SettingsFile)
 	}
 	if err != nil {
 		return nil, misuse{err}

@@ -32,6 +32,7 @@ func (a *app) setupCommand() *cobra.Command {
 		Long: "Set the service up and start it: its account, units and config, a token for an agent, and an approver's login and second factor.\n" +
 			"It takes over what labhand init has made. --profile is the agent's grant, by default oncall.",
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
+			flags.with = schema.Each(flags.with, func(name string) string { return strings.TrimSuffix(name, ".conf") })
 			if err := errors.Join(a.checkSetupFlags(flags), setup.Possible(cmd.Context())); err != nil {
 				return misuse{err}
 			}

@@ -31,6 +31,8 @@ type Config struct {
 
 	// Files lists what was read, in order. It is empty when there is no config.
 	Files []string `yaml:"-"`
+	// Edited reports whether those files, or which there are, have changed since. Load sets it.
+	Edited func() bool `yaml:"-"`
 	// DropInDir is where the drop-ins are read from, or would be.
 	DropInDir string `yaml:"-"`
 	// Named are the files that it refers to, such as keys.

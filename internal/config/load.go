@@ -50,10 +50,12 @@ func home() string {
 // line for each fault, with the file, line and key. Each section points to a struct, which
 // holds a module's top-level keys and their defaults.
 func Load(path string, sections ...any) (*Config, error) {
-	files, dir, err := locate(cmp.Or(path, os.Getenv("LABHAND_CONFIG")))
+	path = cmp.Or(path, os.Getenv("LABHAND_CONFIG"))
+	files, dir, err := locate(path)
 	if err != nil {
 		return nil, err
 	}
+	read := digestOf(files)
 	d := &decoder{dir: dir, sections: sections, files: map[*yaml.Node]string{}}
 	var merged *yaml.Node
 	for _, file := range files {
@@ -68,6 +70,10 @@ func Load(path string, sections ...any) (*Config, error) {
 		d.decode(merged, reflect.ValueOf(cfg).Elem(), "", "")
 	}
 	cfg.Files, cfg.Named, cfg.Secrets = files, d.named, d.secrets
+	cfg.Edited = func() bool {
+		now, _, _ := locate(path) // what can't be listed differs too
+		return digestOf(now) != read
+	}
 	cfg.DropInDir = filepath.Join(cmp.Or(dir, UserDir()), dropInDir)
 	if len(d.faults) > 0 {
 		return nil, errors.New(schema.Redactor{}.With(d.secrets...).Known(errors.Join(d.faults...).Error()))
@@ -78,6 +84,16 @@ func Load(path string, sections ...any) (*Config, error) {
 		string(cfg.StateDir), UserDir(), cfg.DropInDir, filepath.Join(dir, "credentials"), os.Getenv("CREDENTIALS_DIRECTORY"),
 	})
 	return cfg, nil
+}
+
+func digestOf(files []string) string {
+	return strings.Join(schema.Each(files, func(file string) string {
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() { // a pipe can be read only once
+			return file
+		}
+		data, _ := readBounded(file) // Load reports that
+		return file + schema.Digest(data)
+	}), "\n")
 }
 
 // locate lists the files to read, and the directory that relative paths start from.

@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -60,11 +63,27 @@ func (s *Setup) Configure(ctx context.Context, wanted Settings, first func() str
 		}
 		s.Tell("Wrote %s, from what is on this machine.", ConfigFile)
 	}
+	if err := s.mayListen(wanted.HTTP.Listen); err != nil {
+		return nil, err
+	}
 	if err := s.settle(wanted); err != nil {
 		return nil, err
 	}
 	_, hosts, err := s.load(ConfigFile)
 	return hosts, err
+}
+
+// mayListen tries an address on a new port, so that a service which works is not restarted into one that can't.
+func (s *Setup) mayListen(address string) error {
+	port := func(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
+	if cfg, _, err := s.load(ConfigFile); err != nil || address == "" || port(address) == port(cfg.HTTP.Listen) {
+		return nil //nolint:nilerr // the next reading reports it
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	return listener.Close()
 }
 
 // writeConfig writes what the service may read and not change. Its credentials it gets from systemd.
@@ -78,11 +97,11 @@ func (s *Setup) writeConfig(file string, data []byte) error {
 // settle keeps what an earlier run has set, unless this one sets it again.
 func (s *Setup) settle(wanted Settings) error {
 	var settings Settings
-	if data, err := os.ReadFile(settingsFile); err == nil {
+	if data, err := os.ReadFile(SettingsFile); err == nil {
 		_ = yaml.Unmarshal(data, &settings) // a damaged one is written anew
 	}
 	settings.StateDir = StateDir
 	settings.HTTP.Listen, settings.HTTP.PublicURL = cmp.Or(wanted.HTTP.Listen, settings.HTTP.Listen), cmp.Or(wanted.HTTP.PublicURL, settings.HTTP.PublicURL)
 	data, err := yaml.Marshal(settings)
-	return errors.Join(err, s.writeConfig(settingsFile, append([]byte("# labhand setup writes this file anew each time.\n"), data...)))
+	return errors.Join(err, s.writeConfig(SettingsFile, append([]byte("# labhand setup writes this file anew each time.\n"), data...)))
 }

@@ -23,13 +23,15 @@ const (
 	ConfigDir  = "/etc/labhand"
 	ConfigFile = ConfigDir + "/" + config.FileName
 	StateDir   = "/var/lib/labhand"
+	// SettingsFile is the part of the config that setup writes. It names the state directory.
+	SettingsFile = ConfigDir + "/mcp-servers.d/setup.yaml"
 )
 
 const (
-	account                = "labhand"
-	packaged, local        = "/usr", "/usr/local"
-	unitDir, dropInDir     = "/lib/systemd/system/", "/etc/systemd/system/labhand.service.d/"
-	settingsFile, bootMark = ConfigDir + "/mcp-servers.d/setup.yaml", "/run/systemd/system"
+	account            = "labhand"
+	packaged, local    = "/usr", "/usr/local"
+	unitDir, dropInDir = "/lib/systemd/system/", "/etc/systemd/system/labhand.service.d/"
+	bootMark           = "/run/systemd/system"
 )
 
 // Setup is one run.

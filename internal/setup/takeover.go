@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,13 +69,14 @@ func (s *Setup) takeOver(ctx context.Context, from installation) error {
 	}
 	// The service can't see into a home directory, so it gets copies, at the same places in its own.
 	var renames []string
+	sshConfigs := from.sshConfigs("config", 0)
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(cfg.Named, sshFiles(ctx, from, hosts))))) {
 		rest, inHome := strings.CutPrefix(file, from.HomeDir+"/")
 		data, err := os.ReadFile(file)
 		if !inHome || err != nil || strings.HasPrefix(file, from.dir()+"/") {
 			continue // the check at the end names what is missing
 		}
-		if rest == ".ssh/config" {
+		if slices.Contains(sshConfigs, file) {
 			data = []byte(strings.ReplaceAll(string(data), from.HomeDir+"/", "~/"))
 		}
 		if err := s.writeOwned(filepath.Join(StateDir, rest), data); err != nil {
@@ -136,12 +138,34 @@ func eachFile(dir string, visit func(name string, data []byte) error) error {
 	})
 }
 
+// sshConfigs lists the account's ssh configs that match a pattern, and those that they include.
+func (i installation) sshConfigs(pattern string, depth int) (files []string) {
+	const deepest = 4
+	if depth > deepest {
+		return nil
+	}
+	if pattern = strings.Replace(strings.Trim(pattern, `"`), "~/", i.HomeDir+"/", 1); !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(i.HomeDir, ".ssh", pattern)
+	}
+	matches, _ := filepath.Glob(pattern) // ssh finds nothing for a bad one either
+	for _, file := range matches {
+		data, _ := os.ReadFile(file) // one that can't be read includes nothing
+		files = append(files, file)
+		for _, include := range regexp.MustCompile(`(?im)^[ \t]*include[ \t=]+(.*)`).FindAllStringSubmatch(string(data), -1) {
+			for next := range strings.FieldsSeq(include[1]) {
+				files = append(files, i.sshConfigs(next, depth+1)...)
+			}
+		}
+	}
+	return files
+}
+
 // sshFiles asks ssh, as that account, which of its files it would use for the hosts and their jump hosts.
 func sshFiles(ctx context.Context, from installation, hosts map[string]machine.Config) (files []string) {
 	const mostHops = 100
 	queue := schema.Where(slices.Collect(maps.Values(hosts)), func(h machine.Config) bool { return h.SSH != "" })
 	for i := 0; i < len(queue) && i < len(hosts)+mostHops; i++ {
-		files = append(files, filepath.Join(from.HomeDir, ".ssh", "config"))
+		files = append(files, from.sshConfigs("config", 0)...)
 		out, _ := run(ctx, "runuser", "-u", from.Username, "--", "ssh", "-G", "ssh://"+strings.TrimPrefix(queue[i].SSH, "ssh://")) // the check at the end names a host that fails
 		for line := range strings.Lines(string(out)) {
 			switch key, value, _ := strings.Cut(strings.TrimSpace(line), " "); {

@@ -224,3 +224,15 @@ func TestAChangeIsFinishedWhenTheServiceIsStopped(t *testing.T) {
 		t.Errorf("%q ran", w.tally())
 	}
 }
+
+func TestCheckTellsOfAnEditThatIsNotInForceAndOfACallerThatNoTokenIs(t *testing.T) {
+	w := serve(t, "rules: [{caller: bot, tool: tally_force, action: deny}, {caller: ann, action: deny}]")
+	report := w.Do(t, "POST /api/check", w.agent, "").Want(t, 200, `caller of rules\[1\] is no token's name`)
+	if strings.Contains(report.Body, "rules[0]") || strings.Contains(report.Body, "have changed since") {
+		t.Error(report.Body)
+	}
+	if err := os.WriteFile(filepath.Join(w.Dir, "mcp-servers.d", "new.yaml"), []byte("ignore: [a]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w.Do(t, "POST /api/check", w.agent, "").Want(t, 200, "have changed since the service read them")
+}

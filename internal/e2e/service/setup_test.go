@@ -56,7 +56,7 @@ func TestSetupTakesOverWhatAnAccountHasMade(t *testing.T) {
 	lab.Plant(t, "healthy")
 	token := lab.Sh(t, `systemd-run -q dnsmasq --keep-in-foreground --no-resolv --local=/#/ --listen-address=127.0.0.1 --bind-interfaces
 		useradd -m -s /bin/bash -G docker ann; cd ~ann; mkdir .ssh secrets; cp /share/key .ssh/nas; cp /share/known_hosts .ssh; echo hook-secret >secrets/hook
-		echo unrelated >.ssh/github; printf 'Host nas\n HostName 10.99.0.2\n User root\n IdentityFile /home/ann/.ssh/nas\n' >.ssh/config; chown -R ann: .
+		echo unrelated >.ssh/github; printf 'Host nas\n HostName 10.99.0.2\n User root\n IdentityFile /home/ann/.ssh/nas\n' >.ssh/nas.conf; echo 'Include *.conf' >.ssh/config; chown -R ann: .
 		/share/labhand init >/dev/null; runuser -l ann -c '/share/labhand init >/dev/null; cd .config/labhand; mkdir mcp-servers.d
 			echo "hosts: {nas: {ssh: nas, modules: [host]}}" >mcp-servers.d/nas.yaml
 			echo "notify: [{type: webhook, url: \"http://127.0.0.1:1\", token: \"\${file:~/secrets/hook}\"}]" >mcp-servers.d/hook.yaml
@@ -72,6 +72,10 @@ func TestSetupTakesOverWhatAnAccountHasMade(t *testing.T) {
 	expect(t, "root's call", lab.Sh(t, "labhand call docker_containers"), `web`)
 	id := found(t, lab.Sh(t, "! labhand call docker_restart container=web 2>&1"), `Request (\w+) waits`)
 	expect(t, "root's approval", lab.Sh(t, "SUDO_USER=ann labhand approve --yes --run "+id+"; labhand approvals --all --json"), `"approver":"ann"`, `"changed":true`)
+
+	expect(t, "a port that is taken", lab.Sh(t, "! labhand setup --yes --listen 127.0.0.1:5000 2>&1; curl -fsS 127.0.0.1:8750/healthz"), `--listen: .*already in use`)
+	hint := lab.Sh(t, "labhand token add leaked >/dev/null 2>&1; echo 'rulez: []' >>/etc/labhand/mcp-servers.yaml; ! labhand token revoke leaked 2>&1")
+	expect(t, "a broken config", lab.Sh(t, "labhand token revoke leaked "+found(t, hint, `add (--config \S+)`)), `Revoked leaked`)
 }
 
 // The steps of docs/container.md.
