@@ -24,8 +24,8 @@ func credentialSpans(file, text string) []redact.Span {
 	case matchesAny(name, "secrets.y*ml"): // Home Assistant's and ESPHome's
 		pattern = `(?m)^[\w-]+:[ \t]+["']?([^\s"'#|>&](?:[^\r\n]*[^\s"'])?)`
 	case name == "auth.txt" || path.Base(path.Dir(file)) == "secrets" && !strings.Contains(strings.TrimSuffix(name, ".txt"), ".") || isBare(name):
-		// The last of at most two lines, of which the first is a user. One with a label is hidden by that.
-		pattern = `^\x{FEFF}?(?:\s*#.*\n)*\s*(?:\S+\r?\n)?([^\s#](?:[^\n=]*[^\s=])?=*)\s*$`
+		// The last of at most two lines, of which the first is a user. One that sets something is hidden by its label.
+		pattern = `^\x{FEFF}?(?:\s*#.*\n)*\s*(?:\S+\r?\n)?([^\s#](?:\S*|[^\n=]*[^\s=]))\s*$`
 	default:
 		return nil
 	}

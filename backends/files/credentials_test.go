@@ -9,7 +9,7 @@ func TestASecretThatOnlyItsFilesNameMarksIsHidden(t *testing.T) {
 		".pgpass":         {"# a note\r\ndb:5432:*:app:tiger:lily\r\n", "# a note\ndb:5432:*:app:[redacted]"},
 		"sasl_passwd":     {"[smtp.example]:587 me@example.org:tiger lily\n", "[smtp.example]:587 me@example.org:[redacted]"},
 		"secrets.yaml":    {"# a note\nwifi: \"tiger lily\"\nmqtt: t\n", "# a note\nwifi: \"[redacted]\"\nmqtt: [redacted]"},
-		"restic-password": {"tigerlily==\n", "[redacted]"},
+		"restic-password": {"tiger=lily==\n", "[redacted]"},
 		"secrets/db":      {"tigerlily", "[redacted]"},
 		"password.txt":    {"# for the wiki\ntiger lily\n", "# for the wiki\n[redacted]"},
 		"auth.txt":        {"ann\r\ntigerlily\r\n", "ann\n[redacted]"},

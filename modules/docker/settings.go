@@ -10,6 +10,7 @@ import (
 
 	"labhand/backends/machine"
 	"labhand/schema"
+	"labhand/schema/redact"
 )
 
 // setting is one fact about a container, under its Compose key. It holds no secret, so it can be stored.
@@ -30,7 +31,8 @@ func (s setting) under(keys ...string) bool {
 	return slices.Contains(keys, top)
 }
 
-// hiddenLike hides an old value whose successor holds more secrets. It may hold their former values, which no file has any more.
+// hiddenLike hides what may be a former secret, which no file has any more, in an old value whose
+// successor holds more secrets: what stands in their places, or else what looks generated.
 func (s setting) hiddenLike(successors []setting) setting {
 	for _, next := range successors {
 		if next.Key != s.Key || s.Target != "" || strings.Count(next.Shown, schema.Redacted) <= strings.Count(s.Shown, schema.Redacted) {
@@ -39,8 +41,10 @@ func (s setting) hiddenLike(successors []setting) setting {
 		unquoted := strings.NewReplacer("'", "", `"`, "").Replace
 		if schema.Glob(strings.ReplaceAll(unquoted(next.Shown), schema.Redacted, "*"), unquoted(s.Shown)) {
 			s.Shown = next.Shown
-		} else {
-			s.Shown = schema.Redacted
+			continue
+		}
+		for _, word := range schema.Where(strings.FieldsFunc(s.Shown, func(r rune) bool { return strings.ContainsRune(` '"=`, r) }), redact.Generated) {
+			s.Shown = strings.ReplaceAll(s.Shown, word, schema.Redacted)
 		}
 	}
 	return s
