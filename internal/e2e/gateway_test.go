@@ -116,7 +116,7 @@ func TestANewOrChangedToolStaysHiddenUntilItIsAccepted(t *testing.T) {
 	if slices.ContainsFunc(later.Tools, func(tool *mcp.Tool) bool { return tool.Name == "odd_greet" || tool.Name == "odd_fresh" }) {
 		t.Error("a changed or new tool is listed")
 	}
-	later.Call(t, "odd_greet", "").Fails(t, "not_found")
+	later.Call(t, "odd_greet", "").Fails(t, "not_found: .*has changed.*servers accept")
 	later.Call(t, "odd_pid", "").Want(t, `{"text":"*"}`)
 	if out := l.Run(t, "servers", "list", "--json"); !strings.Contains(out, `"hidden":2`) {
 		t.Errorf("got %s", out)

@@ -188,10 +188,13 @@ func (v *View) Instructions() string {
 	return strings.Join(parts, " ")
 }
 
-// find looks a tool up in the grant. It says the same of a hidden tool as of one that does not exist.
+// find looks a tool up in the grant. It says the same of a tool outside that as of one that does not exist.
 func (v *View) find(name string) (*schema.Tool, error) {
 	if t := v.Tool(name); t != nil {
 		return t, nil
+	}
+	if v.granted[name] {
+		return nil, schema.Errorf(schema.NotFound, "the server of %s has changed or dropped it since it was accepted", name).Hint("The operator has to look at it, with: labhand servers accept")
 	}
 	err := schema.Missing("tool", name, schema.ToolNames(v.Tools()))
 	if v.compact {

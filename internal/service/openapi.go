@@ -71,6 +71,11 @@ func switches(r *http.Request) (dryRun, patient bool, err error) {
 	return dryRun, patient, err
 }
 
+func onlyPost(w http.ResponseWriter, _ *http.Request, _ *state.Token) {
+	w.Header().Set("Allow", http.MethodPost)
+	reply(w, http.StatusMethodNotAllowed, toolErrorOf(schema.Errorf(schema.Invalid, "a tool is called with POST, and its arguments as JSON in the body")))
+}
+
 func (s *Service) callTool(w http.ResponseWriter, r *http.Request, token *state.Token) {
 	view, viewErr := s.viewOf(r, token)
 	dryRun, patient, switchErr := switches(r)

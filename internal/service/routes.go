@@ -45,6 +45,7 @@ func (s *Service) routes() http.Handler {
 		{"GET /api/tools", anyToken, s.api(s.tools)},
 		{"GET " + openAPIPath, agents, s.openAPI},
 		{"POST " + toolsPath + "{name}", agents, s.callTool},
+		{"GET " + toolsPath + "{name}", agents, onlyPost},
 		{"POST /api/check", anyToken, s.api(s.check)},
 		{"GET /api/approvals", approvers, s.api(s.approvals)},
 		{"GET /api/approvals/{id}", approvers, s.api(s.approval)},

@@ -34,6 +34,7 @@ func TestAClientWithoutMCPGetsItsTokensToolsUnderTheSameGate(t *testing.T) {
 	} {
 		w.Do(t, "POST /api/tools/"+c.path, narrow, c.body).Want(t, c.status, `^\{"error":\{"code":"`+c.code+`","message":"[^"]`)
 	}
+	w.Do(t, "GET /api/tools/tally_add", narrow, "").Want(t, 405, "is called with POST")
 	w.Do(t, "POST /api/tools/tally_add?dry_run=true", narrow, `{"name":"slow"}`).Want(t, 200, `"action":"auto"`)
 	if w.tally() != "" {
 		t.Errorf("%q ran", w.tally())
