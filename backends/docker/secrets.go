@@ -39,10 +39,8 @@ func (e *Engine) Redactor(ctx context.Context, c container.InspectResponse) sche
 			variables = append(variables, redact.Environment(string(file.Data))...)
 			continue
 		}
-		for _, secret := range yamlnode.Pairs(yamlnode.Get(yamlnode.Parse(file.Data), "secrets")) {
-			secretNames = append(secretNames, yamlnode.Text(secret, "environment"))
-			secretFiles = append(secretFiles, yamlnode.Text(secret, "file"), path.Join(dir, yamlnode.Text(secret, "file")))
-		}
+		files, names := DeclaredSecrets(file.Data, dir)
+		secretFiles, secretNames = append(secretFiles, files...), append(secretNames, names...)
 	}
 	env := slices.Concat(c.Config.Env, variables)
 	for _, pair := range variables {
@@ -57,4 +55,19 @@ func (e *Engine) Redactor(ctx context.Context, c container.InspectResponse) sche
 		env = append(env, redact.SecretFile(string(file.Data))...)
 	}
 	return redactor.WithEnv(env)
+}
+
+// DeclaredSecrets lists the files and the variables that a Compose file's secrets come from. Relative paths start from dir.
+func DeclaredSecrets(compose []byte, dir string) (files, variables []string) {
+	for _, secret := range yamlnode.Pairs(yamlnode.Get(yamlnode.Parse(compose), "secrets")) {
+		switch file := yamlnode.Text(secret, "file"); {
+		case file == "":
+			variables = append(variables, yamlnode.Text(secret, "environment"))
+		case path.IsAbs(file):
+			files = append(files, path.Clean(file))
+		default:
+			files = append(files, path.Join(dir, file))
+		}
+	}
+	return files, variables
 }

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"labhand/backends/docker"
 	"labhand/backends/machine"
 	"labhand/backends/yamlnode"
 	"labhand/schema"
@@ -84,7 +85,8 @@ func (o *owners) of(ctx context.Context, p Place) (found owner, err error) {
 			env = redact.Environment(text)
 		case isComposeName(file.Path) && ofStack:
 			env, named = composeEnvironment(file)
-			definitions, secretFiles = append(definitions, text), append(secretFiles, composeSecrets(file)...)
+			declared, _ := docker.DeclaredSecrets(file.Data, path.Dir(file.Path))
+			definitions, secretFiles = append(definitions, text), append(secretFiles, declared...)
 		case concerns(unitOf(file.Path), files, paths):
 			env, named = unitEnvironment(text)
 			definitions = append(definitions, text)
@@ -160,16 +162,6 @@ func composeEnvironment(file machine.File) (env, named []string) {
 		}
 	}
 	return env, named
-}
-
-// composeSecrets lists the files that a Compose file declares as secrets.
-func composeSecrets(file machine.File) (named []string) {
-	for _, secret := range yamlnode.Pairs(yamlnode.Get(yamlnode.Parse(file.Data), "secrets")) {
-		if name := yamlnode.Text(secret, "file"); name != "" {
-			named = append(named, absolute(path.Dir(file.Path), name))
-		}
-	}
-	return named
 }
 
 func pairsOf(text string, variables []redact.Assignment) []string {

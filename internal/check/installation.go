@@ -87,9 +87,12 @@ func installation(ctx context.Context, g *gate.Gate, options Options) []Item {
 
 // unknownCallers names the rules for a caller that no token is. Where there is no service, an account or a label may be.
 func unknownCallers(g *gate.Gate, options Options) (warnings []string) {
+	if !options.Service {
+		return nil
+	}
 	tokens, err := g.Store.Tokens()
 	for i, rule := range g.Config.Rules {
-		if options.Service && err == nil && len(rule.Caller) > 0 && !slices.ContainsFunc(tokens, func(t state.Token) bool { return config.MatchFold(rule.Caller, t.Name) }) {
+		if err == nil && len(rule.Caller) > 0 && !slices.ContainsFunc(tokens, func(t state.Token) bool { return config.MatchFold(rule.Caller, t.Name) }) {
 			warnings = append(warnings, fmt.Sprintf("%s: the caller of rules[%d] is no token's name, and the service knows its callers by their tokens.", rule.At, i))
 		}
 	}

@@ -38,6 +38,8 @@ type decoder struct {
 	faults []error
 	// unresolved is the Broken field of the target being read, if any.
 	unresolved *error
+	// digests has that of each file, as it was read.
+	digests map[string]string
 }
 
 func (d *decoder) at(node *yaml.Node) Position { return Position{d.files[node], node.Line} }

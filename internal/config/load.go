@@ -55,8 +55,7 @@ func Load(path string, sections ...any) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	read := digestOf(files)
-	d := &decoder{dir: dir, sections: sections, files: map[*yaml.Node]string{}}
+	d := &decoder{dir: dir, sections: sections, files: map[*yaml.Node]string{}, digests: map[string]string{}}
 	var merged *yaml.Node
 	for _, file := range files {
 		root, err := d.parse(file)
@@ -70,9 +69,10 @@ func Load(path string, sections ...any) (*Config, error) {
 		d.decode(merged, reflect.ValueOf(cfg).Elem(), "", "")
 	}
 	cfg.Files, cfg.Named, cfg.Secrets = files, d.named, d.secrets
+	digests := d.digests
 	cfg.Edited = func() bool {
 		now, _, _ := locate(path) // what can't be listed differs too
-		return digestOf(now) != read
+		return !slices.Equal(now, files) || slices.ContainsFunc(files, func(file string) bool { return differs(file, digests[file]) })
 	}
 	cfg.DropInDir = filepath.Join(cmp.Or(dir, UserDir()), dropInDir)
 	if len(d.faults) > 0 {
@@ -86,14 +86,13 @@ func Load(path string, sections ...any) (*Config, error) {
 	return cfg, nil
 }
 
-func digestOf(files []string) string {
-	return strings.Join(schema.Each(files, func(file string) string {
-		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() { // a pipe can be read only once
-			return file
-		}
-		data, _ := readBounded(file) // Load reports that
-		return file + schema.Digest(data)
-	}), "\n")
+// differs reports whether a file no longer has a content. A pipe can be read only once, and is taken to.
+func differs(file, digest string) bool {
+	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
+		return false
+	}
+	data, err := readBounded(file)
+	return err != nil || schema.Digest(data) != digest
 }
 
 // locate lists the files to read, and the directory that relative paths start from.
@@ -162,6 +161,7 @@ func (d *decoder) parse(file string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("can't read the config: %w", err)
 	}
+	d.digests[file] = schema.Digest(data)
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

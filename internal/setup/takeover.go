@@ -70,7 +70,7 @@ func (s *Setup) takeOver(ctx context.Context, from installation) error {
 	// The service can't see into a home directory, so it gets copies, at the same places in its own.
 	var renames []string
 	sshConfigs := from.sshConfigs("config", 0)
-	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(cfg.Named, sshFiles(ctx, from, hosts))))) {
+	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(cfg.Named, sshFiles(ctx, from, hosts, sshConfigs))))) {
 		rest, inHome := strings.CutPrefix(file, from.HomeDir+"/")
 		data, err := os.ReadFile(file)
 		if !inHome || err != nil || strings.HasPrefix(file, from.dir()+"/") {
@@ -161,11 +161,11 @@ func (i installation) sshConfigs(pattern string, depth int) (files []string) {
 }
 
 // sshFiles asks ssh, as that account, which of its files it would use for the hosts and their jump hosts.
-func sshFiles(ctx context.Context, from installation, hosts map[string]machine.Config) (files []string) {
+func sshFiles(ctx context.Context, from installation, hosts map[string]machine.Config, configs []string) (files []string) {
 	const mostHops = 100
 	queue := schema.Where(slices.Collect(maps.Values(hosts)), func(h machine.Config) bool { return h.SSH != "" })
 	for i := 0; i < len(queue) && i < len(hosts)+mostHops; i++ {
-		files = append(files, from.sshConfigs("config", 0)...)
+		files = append(files, configs...)
 		out, _ := run(ctx, "runuser", "-u", from.Username, "--", "ssh", "-G", "ssh://"+strings.TrimPrefix(queue[i].SSH, "ssh://")) // the check at the end names a host that fails
 		for line := range strings.Lines(string(out)) {
 			switch key, value, _ := strings.Cut(strings.TrimSpace(line), " "); {

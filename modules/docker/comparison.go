@@ -49,6 +49,9 @@ type difference struct {
 
 func (d difference) newImage() bool { return d.was != nil && d.imageID != d.was.ImageID }
 
+// needsNewContainer reports whether a container that the service has can't stay.
+func (d difference) needsNewContainer() bool { return d.edited || d.stranded || d.newImage() }
+
 // comparison has a difference for each service that was compared, by name.
 type comparison []difference
 
@@ -108,7 +111,7 @@ func (c comparer) service(ctx context.Context, service string) (difference, erro
 	var d difference
 	for _, member := range members {
 		var err error
-		if d, err = c.container(ctx, member); err != nil || d.edited || d.stranded || d.newImage() {
+		if d, err = c.container(ctx, member); err != nil || d.needsNewContainer() {
 			return d, err
 		}
 	}

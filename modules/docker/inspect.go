@@ -76,7 +76,7 @@ func inspect(ctx context.Context, r reader, in containerInput) (containerDetail,
 		return containerDetail{}, err
 	}
 	ctx = schema.WithRedactor(ctx, r.Redactor(ctx, c))
-	redactor, clean, host := schema.RedactorOf(ctx), redactorFor(ctx, c), c.HostConfig
+	redactor, clean, host := schema.RedactorOf(ctx), func(text string) string { return schema.Text(ctx, text) }, c.HostConfig
 	verdict, unread := fullStatus(ctx, r, c)
 	d := containerDetail{
 		Name: c.Name, ID: shortID(c.ID), Image: imageName(c.Config.Image), Stack: c.Config.Labels[stackLabel], Service: c.Config.Labels[serviceLabel],

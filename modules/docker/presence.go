@@ -62,9 +62,8 @@ func (st stack) removedServices(ctx context.Context, r reader) []string {
 		return nil
 	}
 	return schema.Where(v.defaultServices(), func(service string) bool {
-		awaited := slices.ContainsFunc(st.members, func(c container.Summary) bool { return dependenciesOf(c)[service] == "service_completed_successfully" })
 		lasting := slices.Contains([]string{"always", "unless-stopped"}, textOf(definitionOf(v.config, service), "restart")) || v.lastRan().Services[service].Up
-		return len(v.containersOf(service)) == 0 && v.replicas(service) > 0 && lasting && !awaited
+		return len(v.containersOf(service)) == 0 && v.replicas(service) > 0 && lasting && !isJob(service, st.members)
 	})
 }
 

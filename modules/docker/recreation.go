@@ -101,7 +101,7 @@ func (u *recreation) prepare(ctx context.Context, r reader, plan *schema.Plan[re
 // disturbed lists the services that may be recreated or started. Compose recreates those that depend on one too.
 func (u *recreation) disturbed() []string {
 	direct := u.differences.of(u.services).where(func(d difference) bool {
-		return d.edited || d.stranded || d.newImage() || slices.Contains(u.pulls, d.service) || slices.Contains(u.force, d.service) ||
+		return d.needsNewContainer() || slices.Contains(u.pulls, d.service) || slices.Contains(u.force, d.service) ||
 			slices.ContainsFunc(u.containersOf(d.service), func(c container.Summary) bool { return !isUp(c) })
 	})
 	return schema.Where(u.services, func(service string) bool {

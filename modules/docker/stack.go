@@ -180,9 +180,9 @@ func dependenciesOf(c container.Summary) map[string]string {
 }
 
 // isJob reports whether another service waits for this one to finish.
-func isJob(c container.Summary, members []container.Summary) bool {
+func isJob(service string, members []container.Summary) bool {
 	return slices.ContainsFunc(members, func(other container.Summary) bool {
-		return dependenciesOf(other)[serviceOf(c)] == "service_completed_successfully"
+		return dependenciesOf(other)[service] == "service_completed_successfully"
 	})
 }
 

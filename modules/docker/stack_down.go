@@ -74,7 +74,7 @@ func planStackDown(ctx context.Context, r reader, in stackInput) (plan schema.Pl
 		plan.Details = append(plan.Details, listed("Would not come back as they run, since their files or images have changed", edited...)...)
 	default:
 		t.returns = len(anonymous) == 0 && len(plan.Effects) == 0 && slices.Equal(v.defaultServices(), st.services()) &&
-			!slices.ContainsFunc(st.members, func(c container.Summary) bool { return !isUp(c) && !isJob(c, st.members) })
+			!slices.ContainsFunc(st.members, func(c container.Summary) bool { return !isUp(c) && !isJob(serviceOf(c), st.members) })
 	}
 	plan.Data = t
 	return plan, nil

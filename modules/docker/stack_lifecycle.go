@@ -136,7 +136,7 @@ func restartStack(ctx context.Context, e backend, o stackOperation) (stackChange
 
 // undo gives a call only if it reaches no container but those that were changed, and the stack's jobs.
 func (o stackOperation) undo(changes []containerChange, verb string) *schema.Call {
-	jobs := namesOf(schema.Where(o.members, func(c container.Summary) bool { return isJob(c, o.members) }))
+	jobs := namesOf(schema.Where(o.members, func(c container.Summary) bool { return isJob(serviceOf(c), o.members) }))
 	changes = schema.Where(changes, func(c containerChange) bool { return !slices.Contains(jobs, c.Name) })
 	changed := schema.Where(changes, func(c containerChange) bool { return c.Changed })
 	switch {
@@ -164,7 +164,7 @@ func (o stackOperation) start(ctx context.Context, e backend) (stackChange, erro
 			}
 		}
 		change, err := start(ctx, e, subject{nameOf(c), c.ID})
-		if err == nil && isJob(c, o.members) {
+		if err == nil && isJob(serviceOf(c), o.members) {
 			change.status, err = awaitJob(ctx, e, subject{nameOf(c), c.ID})
 		}
 		return change, err

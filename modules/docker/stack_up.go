@@ -57,7 +57,7 @@ func planStackUp(ctx context.Context, r reader, in stackUpInput) (plan schema.Pl
 				Hint("Run docker compose build in %s", u.project.Dir)
 		}
 	}
-	for _, c := range u.containersOf(differences.where(func(d difference) bool { return !d.edited && !d.stranded && !d.newImage() })...) {
+	for _, c := range u.containersOf(differences.where(func(d difference) bool { return !d.needsNewContainer() })...) {
 		if c.State == container.StatePaused {
 			return plan, schema.Errorf(schema.Conflict, "%s is paused, and Compose can't start it", nameOf(c)).Hint("docker_start resumes it")
 		}
@@ -92,7 +92,7 @@ func planStackUp(ctx context.Context, r reader, in stackUpInput) (plan schema.Pl
 func (u *recreation) upSentence() string {
 	differences := u.differences.of(u.services)
 	created := differences.where(func(d difference) bool { return !d.deployed })
-	recreated := differences.where(func(d difference) bool { return d.deployed && (d.edited || d.stranded || d.newImage()) })
+	recreated := differences.where(func(d difference) bool { return d.deployed && d.needsNewContainer() })
 	rest := schema.Where(u.services, func(service string) bool {
 		return !slices.Contains(created, service) && !slices.Contains(recreated, service)
 	})

@@ -96,7 +96,7 @@ func (st stack) state(statuses []status) string {
 	for i, s := range statuses {
 		if s.State == "running" {
 			running++
-		} else if s.State == "exited" && s.ExitCode != nil && *s.ExitCode == 0 && isJob(st.members[i], st.members) {
+		} else if s.State == "exited" && s.ExitCode != nil && *s.ExitCode == 0 && isJob(serviceOf(st.members[i]), st.members) {
 			jobs++
 		}
 	}
